@@ -1,0 +1,1 @@
+"""Class overlap, leakage, statistics and data cards."""

@@ -1,0 +1,1 @@
+"""Read, apply annotations, check, ask, split and store."""

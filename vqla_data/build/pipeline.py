@@ -1,0 +1,83 @@
+"""`vqla-data build`."""
+
+import hashlib
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from vqla_data.build.assemble import assemble
+from vqla_data.build.readers import get_reader
+from vqla_data.errors import UsageError, VqlaError
+from vqla_data.questions.names import load_vocabulary
+from vqla_data.schema import BuildOptions, Manifest, Split
+from vqla_data.source import Source
+from vqla_data.store.atomic import locked
+from vqla_data.store.dataset import Dataset
+from vqla_data.store.records import explain
+from vqla_data.store.workspace import Workspace, WorkspaceLike
+
+
+def _existing(path: Path, flag: str) -> Path:
+    path = path.expanduser()
+    if not path.exists():
+        raise VqlaError(f"{path} does not exist; give the right path with {flag}.")
+    return path.resolve()
+
+
+def _relative(path: Path, start: Path) -> str | None:
+    try:
+        return Path(os.path.relpath(path, start)).as_posix()
+    except ValueError:  # on another Windows drive
+        return None
+
+
+def build_dataset(
+    reader: str,
+    source: Path | str | None = None,
+    name: str | None = None,
+    workspace: WorkspaceLike = None,
+    **flags: Any,
+) -> Dataset:
+    """Read a source into the workspace. `flags` are the fields of `BuildOptions`.
+
+    Raises `BuildError`, which lists every finding, if the source has errors.
+    """
+    spec, name, workspace = get_reader(reader), name or reader, Workspace(workspace)
+    try:
+        options = BuildOptions(**flags)
+    except ValidationError as error:
+        raise UsageError(explain(error)) from error
+    path = _existing(Path(source or workspace.raw(name)), "--source")
+    options.images = options.images and _existing(options.images, "--images")
+    vocabulary = spec.vocabulary
+    if options.vocabulary:
+        vocabulary = load_vocabulary(_existing(options.vocabulary, "--vocabulary"), vocabulary)
+    # Two hospitals may both have a `data/video1`; two builds of one folder share their videos.
+    place = path if path.is_dir() else path.parent
+    collection = spec.collection or f"{place.name}-{hashlib.sha256(os.fsencode(place)).hexdigest()[:6]}"
+
+    with locked(workspace.dataset(name)):
+        files = Source(path, name, workspace, options, vocabulary, collection)
+        scenes = spec.read(files)  # a reader may choose the image root before it returns its iterator
+        manifest = Manifest(
+            name=name,
+            reader=reader,
+            collection=files.collection,
+            source=str(path),
+            image_root=str(files.image_root),
+            image_root_from_workspace=_relative(files.image_root, workspace.root),
+            options=options,
+            vocabulary=files.vocabulary,
+        )
+        earlier: dict[str, Split] = {}
+        if workspace.annotations(name).exists():
+            from vqla_data.build.edits import apply_edits
+
+            scenes = apply_edits(workspace.annotations(name), manifest, scenes, files.report)
+            with suppress(VqlaError):
+                earlier = Dataset(name, workspace).manifest.videos
+        assemble(manifest, workspace, scenes, files.findings, files.account, earlier)
+        return Dataset(name, workspace)

@@ -1,0 +1,72 @@
+"""Counts over a whole dataset, and the findings that only they show."""
+
+from collections import Counter, defaultdict
+
+from vqla_data.errors import some
+from vqla_data.questions.templates import question_key
+from vqla_data.schema import SPLITS, Finding, Manifest, QAPair, Rule, Scene, Split, SplitCounts
+
+MISSING = Rule("image-missing", "warning", "Put the frames there, or give their folder with --images, and build again.")
+SEVERAL = Rule("several-answers", "info", "Scoring accepts any of a question's answers; nothing needs doing.")
+UNSEEN = Rule("test-class-unseen", "warning", "Train on a video that has them, or expect these pairs to be missed.")
+RULES = (MISSING, SEVERAL, UNSEEN)
+
+
+class Tally:
+    def __init__(self) -> None:
+        self.frames: Counter[Split] = Counter()
+        self.classes: dict[Split, Counter[str]] = defaultdict(Counter)
+        self.subjects: dict[Split, Counter[str]] = defaultdict(Counter)
+        self.types: dict[Split, Counter[str]] = defaultdict(Counter)
+        self.origins: Counter[str] = Counter()
+        self.objects: set[str] = set()
+        self.missing = self.unlabelled = self.several = 0
+        self.first_missing: Scene | None = None
+
+    def add(self, scene: Scene, pairs: list[QAPair]) -> None:
+        self.frames[scene.split] += scene.labelled
+        self.unlabelled += not scene.labelled
+        if scene.frame.path is None:
+            self.missing += 1
+            self.first_missing = self.first_missing or scene
+        for item in scene.objects:
+            self.origins[item.origin] += 1
+            if not item.doubt:
+                self.objects.add(item.name)
+        if scene.templated or not scene.objects:
+            for question in scene.questions:
+                self.origins[question.origin] += 1
+        answers = defaultdict(set)
+        for pair in pairs:
+            self.classes[pair.split][pair.answer] += 1
+            self.types[pair.split][pair.type] += 1
+            if pair.subject:
+                self.subjects[pair.split][pair.subject] += 1
+            answers[question_key(pair.question)].add((pair.answer, pair.box))
+        self.several += sum(len(found) > 1 for found in answers.values())
+
+    def write_into(self, manifest: Manifest) -> None:
+        manifest.splits = {
+            split: SplitCounts(
+                frames=self.frames[split],
+                pairs=self.types[split].total(),
+                classes=dict(self.classes[split].most_common()),
+                subjects=dict(self.subjects[split].most_common()),
+                types=dict(self.types[split].most_common()),
+            )
+            for split in SPLITS
+            if split in self.frames
+        }
+        manifest.origins = dict(self.origins)
+        manifest.missing_frames, manifest.unlabelled_frames = self.missing, self.unlabelled
+
+    def findings(self, manifest: Manifest) -> list[Finding]:
+        found = []
+        if self.first_missing:
+            message = f"{self.missing:,} frames have no image under {manifest.image_root}; this is the first"
+            found.append(MISSING(message, self.first_missing.file))
+        if self.several:
+            found.append(SEVERAL(f"{self.several:,} questions have several right answers or boxes"))
+        if self.classes["train"] and (unseen := sorted(self.classes["test"].keys() - self.classes["train"].keys())):
+            found.append(UNSEEN(f"test answers that training never shows: {some(unseen, 10)}"))
+        return found

@@ -1,0 +1,1 @@
+"""The named datasets: layout, vocabulary and default split."""

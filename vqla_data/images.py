@@ -1,0 +1,41 @@
+"""Image files. A picture is always taken upright, with its EXIF orientation applied, as browsers show it."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PIL import ExifTags, Image
+
+from vqla_data import limits
+from vqla_data.errors import VqlaError
+from vqla_data.schema import Box
+
+if TYPE_CHECKING:
+    import numpy as np
+
+IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
+
+
+def image_size(path: Path) -> tuple[int, int]:
+    """Width and height, from the header alone."""
+    try:
+        with Image.open(path) as image:
+            width, height = image.size
+            # Without the test, Pillow would decode a whole PNG to look for EXIF data.
+            turned = "exif" in image.info and image.getexif().get(ExifTags.Base.Orientation, 1) in (5, 6, 7, 8)
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        raise VqlaError(f"{path} cannot be read as an image ({error}).") from error
+    if width * height > limits.IMAGE_PIXELS:
+        raise VqlaError(f"{path} has {width}×{height} pixels; the limit is {limits.IMAGE_PIXELS:,}.")
+    return (height, width) if turned else (width, height)
+
+
+def load_image(path: Path, crop: Box | None = None) -> "np.ndarray":
+    """The picture as height × width × RGB bytes."""
+    import cv2
+    import numpy as np
+
+    image_size(path)
+    pixels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR_RGB)
+    if pixels is None:
+        raise VqlaError(f"{path} is corrupt: it does not decode.")
+    return pixels if crop is None else pixels[int(crop.y1) : int(crop.y2), int(crop.x1) : int(crop.x2)]

@@ -1,0 +1,1 @@
+"""Names, and the templates that turn a scene into QA pairs."""

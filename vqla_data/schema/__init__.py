@@ -1,0 +1,26 @@
+"""The records that every part of the toolkit shares. `schemas/` is generated from them."""
+
+from vqla_data.schema.box import QUADRANTS, Box
+from vqla_data.schema.finding import Finding, Report, Rule, Severity
+from vqla_data.schema.manifest import BuildOptions, Manifest, SourceFile, SplitCounts
+from vqla_data.schema.record import FORMAT_VERSION, Record
+from vqla_data.schema.scene import (
+    SPLITS,
+    UNKNOWN_VIDEO,
+    Frame,
+    FrameKey,
+    Origin,
+    Prediction,
+    QAPair,
+    Question,
+    Scene,
+    SceneObject,
+    Split,
+)
+from vqla_data.schema.vocabulary import NameKind, Vocabulary, Wordings
+
+__all__ = [
+    "FORMAT_VERSION", "QUADRANTS", "SPLITS", "UNKNOWN_VIDEO", "Box", "BuildOptions", "Finding", "Frame", "FrameKey",
+    "Manifest", "NameKind", "Origin", "Prediction", "QAPair", "Question", "Record", "Report", "Rule", "Scene",
+    "SceneObject", "Severity", "SourceFile", "Split", "SplitCounts", "Vocabulary", "Wordings",
+]  # fmt: skip

@@ -1,0 +1,96 @@
+"""Frames, what is in them, and what is asked about them."""
+
+from typing import Literal, get_args
+
+from pydantic import Field
+
+from vqla_data.schema.box import Box
+from vqla_data.schema.record import Record
+
+Split = Literal["train", "val", "test", "unassigned"]
+SPLITS: tuple[Split, ...] = get_args(Split)
+Origin = Literal["imported", "manual", "interpolated", "model"]
+FrameKey = tuple[str, int]
+UNKNOWN_VIDEO = "unknown"
+
+
+class Frame(Record):
+    """One picture, identified by (collection, video, frame)."""
+
+    collection: str
+    video: str
+    frame: int
+    path: str | None = Field(None, description="The image, relative to the dataset's image root; null if not found.")
+    width: int = Field(gt=0, description="After the crop, with EXIF orientation applied.")
+    height: int = Field(gt=0)
+    crop: Box | None = Field(None, description="The part of the image file that is the frame.")
+
+    @property
+    def key(self) -> FrameKey:
+        return self.video, self.frame
+
+
+class SceneObject(Record):
+    """An organ or a tool in a frame."""
+
+    name: str
+    kind: Literal["organ", "tool"] = "tool"
+    box: Box
+    action: str | None = None
+    origin: Origin = "imported"
+    doubt: str | None = Field(None, description="Why the object needs review. Nothing is asked about such an object.")
+    line: int | None = Field(None, description="Its line in the scene's label file.")
+
+
+class Question(Record):
+    """A question with its answer, as a file or a person wrote it."""
+
+    id: str | None = Field(None, description="The source's own id, if it has one.")
+    type: str | None = Field(None, description="organ, action, location, tool, other, or a VQACL skill.")
+    subject: str | None = Field(None, description="The tool or object that it is about: VQACL's concept.")
+    group: int | None = Field(None, description="The subject's VQACL object group, 1 to 5, if the dataset defines one.")
+    question: str
+    answer: str
+    answers: dict[str, float] | None = Field(None, description="Every right answer with its weight, if several.")
+    box: Box | None = None
+    origin: Origin = "imported"
+    line: int | None = None
+
+
+class QAPair(Question):
+    """One question of a dataset, with a stable id."""
+
+    id: str
+    type: str
+    video: str
+    frame: int
+    split: Split
+
+    @property
+    def key(self) -> FrameKey:
+        return self.video, self.frame
+
+
+class Scene(Record):
+    """All that is known of a frame. Its QA pairs follow from this record alone."""
+
+    frame: Frame
+    split: Split = "unassigned"
+    objects: list[SceneObject] = []
+    excluded: list[SceneObject] = Field([], description="Tools left out by --tools. Learners never see them.")
+    questions: list[Question] = Field([], description="Imported or free questions, kept as written.")
+    templated: bool = Field(True, description="Whether the templates ask about the objects; false for imported pairs.")
+    struck: list[str] = Field([], description="Ids of generated pairs that were struck out.")
+    labelled: bool = Field(True, description="False until someone has said what is in the frame, even if nothing.")
+    source_digest: str | None = Field(None, description="On an edited scene, the digest of the labels it replaced.")
+    file: str | None = Field(None, description="The label file, relative to the source.")
+
+
+class Prediction(Record):
+    """A model's answer to the pair with this id."""
+
+    id: str
+    answer: str
+    box: Box | None = None
+    confidence: float | None = None
+    note: str | None = Field(None, description="For instance, that the tool asked about is not in the frame.")

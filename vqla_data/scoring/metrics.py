@@ -1,0 +1,83 @@
+"""Scores, in percent. Each pair is marked against all references of its question; scores are means of marks."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from statistics import fmean
+from typing import NamedTuple
+
+from vqla_data.questions.templates import question_key
+from vqla_data.schema import Box, Frame, FrameKey, Prediction, QAPair
+
+Scores = dict[str, float]
+GROUNDED_IOU = 0.5
+
+
+class Mark(NamedTuple):
+    """How one pair was answered."""
+
+    pair: QAPair
+    prediction: Prediction
+    values: Scores
+    """Each from 0 to 1, by the key of the score that is its mean. Box scores are absent if the pair has no box."""
+
+
+def paper_iou(first: Box, second: Box) -> float:
+    """The published "IoU" of boxes scaled to [0, 1]: 1 is added to every side, and nothing is clamped."""
+
+    def area(box: Box) -> float:
+        return (box.width + 1) * (box.height + 1)
+
+    shared = area(first.intersection(second))
+    whole = area(first) + area(second) - shared
+    return shared / whole if whole else 0.0
+
+
+def _values(pair: QAPair, references: list[QAPair], prediction: Prediction, frame: Frame) -> Scores:
+    right = [prediction.answer == reference.answer for reference in references]
+    values = {"accuracy": float(any(right)), "paper_accuracy": float(prediction.answer == pair.answer)}
+    if pair.box:
+        box, scale = prediction.box, (1 / frame.width, 1 / frame.height)
+        ious = [box.iou(reference.box) if box and reference.box else 0.0 for reference in references]
+        values["miou"] = max(ious)
+        values["grounded_accuracy"] = float(
+            any(ok and iou >= GROUNDED_IOU for ok, iou in zip(right, ious, strict=True))
+        )
+        values["paper_miou"] = paper_iou(box.scaled(*scale), pair.box.scaled(*scale)) if box else 0.0
+    return values
+
+
+def mark(pairs: Sequence[QAPair], predictions: Sequence[Prediction], frames: Mapping[FrameKey, Frame]) -> list[Mark]:
+    """Mark each pair by the prediction at the same position."""
+    references = defaultdict(list)
+    for pair in pairs:
+        references[pair.key, question_key(pair.question)].append(pair)
+    return [
+        Mark(pair, guess, _values(pair, references[pair.key, question_key(pair.question)], guess, frames[pair.key]))
+        for pair, guess in zip(pairs, predictions, strict=True)
+    ]
+
+
+def summarise(marks: Sequence[Mark]) -> Scores:
+    """The scores of some marks; empty if there are none."""
+    if not marks:
+        return {}
+    columns = defaultdict(list)
+    true: Counter[str] = Counter()
+    predicted: Counter[str] = Counter()
+    hits: Counter[str] = Counter()
+    for pair, prediction, values in marks:
+        for key, value in values.items():
+            columns[key].append(value)
+        right = values["accuracy"] == 1
+        true[pair.answer] += 1
+        hits[pair.answer] += right
+        predicted[pair.answer if right else prediction.answer] += 1
+    columns["balanced_accuracy"] = [hits[answer] / count for answer, count in true.items()]
+    columns["f1"] = [2 * hits[answer] / (count + predicted[answer]) for answer, count in true.items()]
+    return {key: 100 * fmean(columns[key]) for key in sorted(columns, key=lambda key: key.startswith("paper_"))}
+
+
+def average(scores: Sequence[Scores]) -> Scores:
+    """The unweighted mean of each score, over the entries that have it."""
+    keys = dict.fromkeys(key for entry in scores for key in entry)
+    return {key: fmean(entry[key] for entry in scores if key in entry) for key in keys}

@@ -1,0 +1,6 @@
+"""What readers stand on: the files of a source, which video and frame a name means, and its image."""
+
+from vqla_data.source.reader import Reader
+from vqla_data.source.source import UNREADABLE, BadRecord, Source
+
+__all__ = ["UNREADABLE", "BadRecord", "Reader", "Source"]

@@ -1,0 +1,29 @@
+"""Parsing that several formats share. Bad input raises `BadRecord`."""
+
+import math
+from typing import Any
+
+from lxml import etree
+
+from vqla_data.source.source import UNREADABLE, BadRecord
+
+# libxml2 itself refuses nesting deeper than 256.
+_XML = etree.XMLParser(resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True)
+
+
+def parse_xml(data: bytes) -> Any:
+    """The root element. Each element knows its `sourceline`."""
+    try:
+        return etree.fromstring(data, _XML)
+    except etree.XMLSyntaxError as error:
+        raise BadRecord(UNREADABLE, f"the XML does not parse: {error.msg}", error.lineno) from error
+
+
+def parse_number(text: object, what: str) -> float:
+    try:
+        number = float(str(text))
+    except ValueError:
+        number = math.nan
+    if not math.isfinite(number):
+        raise BadRecord(UNREADABLE, f"{what} is missing" if text is None else f"{what} is '{text}', not a number")
+    return number

@@ -1,0 +1,1 @@
+"""The workspace: datasets, annotations, locks and atomic writes."""

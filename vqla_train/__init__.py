@@ -1,0 +1,1 @@
+"""Continual learners for surgical visual question localized-answering."""
