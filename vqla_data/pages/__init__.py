@@ -1,0 +1,1 @@
+"""Tables, plots, drawn boxes and the self-contained HTML page that holds them."""
