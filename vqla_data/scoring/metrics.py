@@ -1,15 +1,30 @@
 """Scores, in percent. Each pair is marked against all references of its question; scores are means of marks."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
 from vqla_data.questions.templates import question_key
 from vqla_data.schema import Box, Frame, FrameKey, Prediction, QAPair
+from vqla_data.scoring import vqa, wups
 
 Scores = dict[str, float]
 GROUNDED_IOU = 0.5
+
+
+class _OpenEnded(NamedTuple):
+    headline: str
+    values: Callable[[QAPair, str], Scores]
+
+
+# The readers whose answers are free text, with their benchmarks' own scores.
+OPEN_ENDED = {"vqa-v2": _OpenEnded("vqa_accuracy", vqa.values), "nextqa": _OpenEnded("wups", wups.values)}
+
+
+def headline(reader: str | None) -> str:
+    """The key of the main score for a dataset that this reader built."""
+    return OPEN_ENDED[reader].headline if reader in OPEN_ENDED else "accuracy"
 
 
 class Mark(NamedTuple):
@@ -46,15 +61,24 @@ def _values(pair: QAPair, references: list[QAPair], prediction: Prediction, fram
     return values
 
 
-def mark(pairs: Sequence[QAPair], predictions: Sequence[Prediction], frames: Mapping[FrameKey, Frame]) -> list[Mark]:
-    """Mark each pair by the prediction at the same position."""
+def mark(
+    pairs: Sequence[QAPair],
+    predictions: Sequence[Prediction],
+    frames: Mapping[FrameKey, Frame],
+    reader: str | None = None,
+) -> list[Mark]:
+    """Mark each pair by the prediction at the same position. An `OPEN_ENDED` reader brings its own scores."""
     references = defaultdict(list)
     for pair in pairs:
         references[pair.key, question_key(pair.question)].append(pair)
-    return [
-        Mark(pair, guess, _values(pair, references[pair.key, question_key(pair.question)], guess, frames[pair.key]))
-        for pair, guess in zip(pairs, predictions, strict=True)
-    ]
+    marks = []
+    for pair, guess in zip(pairs, predictions, strict=True):
+        if reader in OPEN_ENDED:
+            values = OPEN_ENDED[reader].values(pair, guess.answer)
+        else:
+            values = _values(pair, references[pair.key, question_key(pair.question)], guess, frames[pair.key])
+        marks.append(Mark(pair, guess, values))
+    return marks
 
 
 def summarise(marks: Sequence[Mark]) -> Scores:
