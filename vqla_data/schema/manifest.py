@@ -52,6 +52,7 @@ class Manifest(Record):
     vocabulary: Vocabulary
     labelled: list[str] = Field([], description="The organs and tools that are labelled wherever they appear.")
     videos: dict[str, Split] = {}
+    own_split: dict[str, Split] = Field({}, description="The source's own split, if it has one by video.")
     splits: dict[Split, SplitCounts] = {}
     origins: dict[str, int] = Field({}, description="Labels by origin.")
     missing_frames: int = 0

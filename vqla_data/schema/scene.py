@@ -83,6 +83,7 @@ class Scene(Record):
     struck: list[str] = Field([], description="Ids of generated pairs that were struck out.")
     labelled: bool = Field(True, description="False until someone has said what is in the frame, even if nothing.")
     source_digest: str | None = Field(None, description="On an edited scene, the digest of the labels it replaced.")
+    replaced: "Scene | None" = Field(None, description="On an edited scene, the scene as its source has it.")
     file: str | None = Field(None, description="The label file, relative to the source.")
 
 
