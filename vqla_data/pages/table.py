@@ -5,6 +5,7 @@ from itertools import groupby
 from typing import Literal, NamedTuple
 
 ABSENT = "-"
+GROUP_NAMES = {"old_only": "old-only", "overlapping": "overlapping", "new": "new"}
 
 
 class Column(NamedTuple):

@@ -1,0 +1,93 @@
+"""Whether two frames are one picture, perhaps encoded again or resized, and the search for such pairs."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image, ImageOps
+
+from vqla_data.errors import VqlaError
+from vqla_data.images import image_size
+from vqla_data.schema import Box
+
+SIDE = 32
+BLANK_CONTRAST = 0.6  # grey levels of detail in the middle of a thumbnail, below which it shows nothing
+SAME_CORRELATION = 0.9
+SAME_DIFFERENCE = 20  # the most grey levels by which any cell of a copy differs
+_SKETCH, _ORDERS, _KEY_BITS, _CHUNK = 96, 32, 62, 4096
+
+
+def thumbnail(path: Path, crop: Box | None = None) -> np.ndarray:
+    """The frame as SIDE × SIDE grey bytes. A JPEG is decoded at a fraction of its size."""
+    image_size(path)
+    try:
+        with Image.open(path) as image:
+            if crop:
+                grey = ImageOps.exif_transpose(image).convert("L").crop(crop)
+                return np.asarray(grey.resize((SIDE, SIDE), Image.Resampling.BILINEAR))
+            _, extent = image.draft("L", (2 * SIDE, 2 * SIDE)) or (None, None)
+            small = image.convert("L").resize((SIDE, SIDE), Image.Resampling.BILINEAR, extent)
+            return np.asarray(ImageOps.exif_transpose(small))
+    except (OSError, ValueError, SyntaxError) as error:
+        raise VqlaError(f"{path} is corrupt: it does not decode ({error}).") from error
+
+
+def _detail(thumbnails: np.ndarray) -> np.ndarray:
+    """What is left without the lighting, which all endoscopic frames share."""
+    pictures = thumbnails.astype(np.float32)
+    for picture in pictures:
+        picture -= cv2.GaussianBlur(picture, (0, 0), 1.2)
+    return pictures
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9)
+
+
+def _texture(thumbnails: np.ndarray) -> np.ndarray:
+    """Unit vectors of detail, capped so that the edge of the scope counts no more than tissue. Zero if blank."""
+    detail, middle = _detail(thumbnails), slice(SIDE // 4, -SIDE // 4)
+    detail[detail[:, middle, middle].std(axis=(1, 2)) < BLANK_CONTRAST] = 0
+    return _unit(np.tanh(detail / 4).reshape(len(detail), SIDE * SIDE))
+
+
+def same_picture(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """For each two thumbnails: their textures agree, and no cell differs much once brightness is matched."""
+    one, other = (side.reshape(len(side), SIDE * SIDE).astype(np.float32) for side in (first, second))
+    one, other = one - one.mean(1, keepdims=True), other - other.mean(1, keepdims=True)
+    gain = (one.std(1, keepdims=True) / other.std(1, keepdims=True).clip(1e-9)).clip(0.8, 1.25)
+    close = np.abs(one - gain * other).max(1) <= SAME_DIFFERENCE
+    return close & ((_texture(first) * _texture(second)).sum(1) >= SAME_CORRELATION)
+
+
+def _chunks(count: int) -> list[slice]:
+    return [slice(start, start + _CHUNK) for start in range(0, count, _CHUNK)]
+
+
+def find_copies(wanted: np.ndarray, known: np.ndarray) -> dict[int, int]:
+    """For each wanted thumbnail that has a copy among the known ones, the position of one copy.
+
+    The known thumbnails are sorted by random-hyperplane hashes, in several orders, and each wanted one meets only
+    its neighbours in each order. The time is n log n, however many frames look alike.
+    """
+    if not len(wanted) or not len(known):
+        return {}
+    random = np.random.default_rng(0)
+    shrink = random.standard_normal((SIDE * SIDE, _SKETCH), dtype=np.float32)
+    queries, entries = (
+        np.concatenate([_unit(_texture(side[chunk]) @ shrink) for chunk in _chunks(len(side))])
+        for side in (wanted, known)
+    )
+    nearest, likeness = np.zeros(len(wanted), int), np.full(len(wanted), -np.inf)
+    weights = 1 << np.arange(_KEY_BITS, dtype=np.int64)
+    for _ in range(_ORDERS):
+        planes = random.standard_normal((_SKETCH, _KEY_BITS), dtype=np.float32)
+        keys = (entries @ planes > 0) @ weights
+        order = keys.argsort()
+        places = np.searchsorted(keys[order], (queries @ planes > 0) @ weights)
+        for step in (-2, -1, 0, 1):
+            candidates = order[(places + step).clip(0, len(order) - 1)]
+            scores = np.einsum("ij,ij->i", queries, entries[candidates])
+            nearest, likeness = np.where(scores > likeness, candidates, nearest), np.maximum(scores, likeness)
+    same = np.concatenate([same_picture(wanted[chunk], known[nearest[chunk]]) for chunk in _chunks(len(wanted))])
+    return {int(place): int(nearest[place]) for place in np.flatnonzero(same)}
