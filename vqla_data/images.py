@@ -1,5 +1,6 @@
 """Image files. A picture is always taken upright, with its EXIF orientation applied, as browsers show it."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     import numpy as np
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
+VIDEO_SUFFIXES = (".mp4", ".avi", ".mov", ".mkv", ".webm", ".m4v", ".mpg", ".mpeg", ".wmv")
 
 
 def image_size(path: Path) -> tuple[int, int]:
@@ -39,3 +41,25 @@ def load_image(path: Path, crop: Box | None = None) -> "np.ndarray":
     if pixels is None:
         raise VqlaError(f"{path} is corrupt: it does not decode.")
     return pixels if crop is None else pixels[int(crop.y1) : int(crop.y2), int(crop.x1) : int(crop.x2)]
+
+
+def is_video(path: str) -> bool:
+    return path.lower().endswith(VIDEO_SUFFIXES)
+
+
+def load_clip(path: Path, count: int) -> Iterator["np.ndarray"]:
+    """The middle frames of `count` equal parts of a video, as `load_image` gives pictures."""
+    import cv2
+
+    video = cv2.VideoCapture(str(path))
+    try:
+        length, position = int(video.get(cv2.CAP_PROP_FRAME_COUNT)), 0
+        for part in range(count):
+            wanted = (2 * part + 1) * length // (2 * count)
+            while position <= wanted and video.grab():
+                position += 1
+            if length < 1 or position <= wanted:
+                raise VqlaError(f"{path} is corrupt: it does not decode as a whole video.")
+            yield cv2.cvtColor(video.retrieve()[1], cv2.COLOR_BGR2RGB)
+    finally:
+        video.release()

@@ -1,0 +1,61 @@
+"""Model files, from a folder or the Hugging Face hub. The local cache comes first, so a second use needs no network."""
+
+import json
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from vqla_data.errors import VqlaError
+
+WEIGHTS, SHARD_INDEX = "model.safetensors", "model.safetensors.index.json"
+
+
+def optional_file(model: str | Path, name: str, download: bool = True) -> Path | None:
+    """A file of a model (a hub id, or a `Path` to a folder), or None if it has none of that name."""
+    if isinstance(model, Path):
+        return model / name if (model / name).is_file() else None
+    from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
+
+    try:
+        cached = try_to_load_from_cache(model, name)
+        if cached is not None or not download:
+            return Path(cached) if isinstance(cached, str) else None
+        return Path(hf_hub_download(model, name))
+    except errors.RemoteEntryNotFoundError:
+        return None
+    except (errors.RepositoryNotFoundError, errors.HFValidationError) as error:
+        raise VqlaError(
+            f"'{model}' is neither a folder nor a model that the Hugging Face hub gives you; check the name, or log "
+            "in with `hf auth login` if the model is private or gated."
+        ) from error
+    except Exception as error:  # the hub's HTTP client has errors of its own, which differ between releases
+        raise VqlaError(
+            f"{name} of '{model}' could not be downloaded from the Hugging Face hub ({type(error).__name__}); connect "
+            "once with enough free disk space, or copy the hub's cache (HF_HOME) from a machine that has the model."
+        ) from error
+
+
+def hub_file(model: str | Path, name: str) -> Path:
+    """A file that the model must have, such as `hub_file("google-bert/bert-base-uncased", "tokenizer.json")`."""
+    if path := optional_file(model, name):
+        return path
+    raise VqlaError(f"'{model}' has no {name}; give a model as `transformers` saves it with `save_pretrained`.")
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """One of a model's JSON files."""
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (ValueError, TypeError) as error:
+        raise VqlaError(f"{path} is damaged ({error}); delete it, and download or copy the model again.") from error
+
+
+def model_files(model: str | Path, download: bool = True) -> list[Path]:
+    """The configuration, then the weights. Without `download`, an empty list if they are not all on this machine."""
+    find = partial(optional_file, model, download=download)
+    names = ["config.json", WEIGHTS]
+    if not find(WEIGHTS) and (index := find(SHARD_INDEX)):
+        names[1:] = [SHARD_INDEX, *sorted({Path(shard).name for shard in read_settings(index)["weight_map"].values()})]
+    if not download and not all(map(find, names)):
+        return []
+    return [hub_file(model, name) for name in names]

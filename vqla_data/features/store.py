@@ -1,0 +1,42 @@
+"""A dataset's features in the workspace."""
+
+from pathlib import Path
+
+from vqla_data.errors import VqlaError, some
+from vqla_data.features.file import FeatureFile as FeatureFile
+from vqla_data.features.fingerprints import Fingerprints, frame_identity
+from vqla_data.features.recipe import IMPORTED, Recipe
+from vqla_data.schema import Split
+from vqla_data.store.dataset import Dataset
+
+
+def feature_path(dataset: Dataset, recipe: Recipe, split: Split) -> Path:
+    return dataset.workspace.features(dataset.name) / recipe.name / f"{split}.h5"
+
+
+def open_features(dataset: Dataset, recipe: Recipe, split: Split) -> FeatureFile:
+    """The features of every labelled frame of a split. Features of other pictures or other weights are refused.
+
+    Pictures and backbone are compared wherever they are on this machine; neither is needed.
+    """
+    path, frames = feature_path(dataset, recipe, split), dataset.frames(split)
+    how = "--from-hdf5 FILE" if recipe == IMPORTED else f"--backbone {recipe.argument}"
+    remedy = f"run `vqla-data extract-features {dataset.name} {how}`"
+    if not frames:
+        raise VqlaError(f"'{dataset.name}' has no labelled {split} frames, and so no {split} features.")
+    if not path.exists():
+        raise VqlaError(f"'{dataset.name}' has no {split} features in {path.parent}; {remedy}.")
+    file = FeatureFile(path)
+    if recipe == IMPORTED:
+        now = {key: frame_identity(dataset, frame) for key, frame in frames.items()}
+        then = {(row.video, row.frame): row.identity for row in file.index}
+    else:
+        fingerprints = Fingerprints(dataset)
+        if recipe.revision(download=False, sha256=fingerprints.sha256) not in (None, file.revision):
+            raise VqlaError(f"{path} is stale: the backbone's weights have changed; {remedy}.")
+        now = {row[:2]: row.fingerprint for row, *_ in fingerprints.pictures(frames.values(), [file])}
+        then = {(row.video, row.frame): row.fingerprint for row in file.index}
+    if changed := sorted({key for key, _ in now.items() ^ then.items()}):
+        names = some(f"{video} frame {frame}" for video, frame in changed)
+        raise VqlaError(f"{path} is stale: frames are new, changed or gone ({names}); {remedy}.")
+    return file
