@@ -10,7 +10,7 @@ from pathlib import Path
 from PIL import ExifTags, Image
 
 from vqla_data.errors import VqlaError
-from vqla_data.images import image_size, load_image
+from vqla_data.images import IMAGE_SUFFIXES, image_size, load_image
 from vqla_data.questions.templates import ask
 from vqla_data.schema import Frame, QAPair, Scene, SceneObject
 from vqla_data.store.dataset import Dataset
@@ -29,10 +29,13 @@ def safe_name(video: str) -> str:
 
 
 class Target:
-    """One export in the making. `path` is a temporary folder, or file, that appears if the writer returns."""
+    """One export in the making. `path` is a temporary folder that appears if the writer returns.
 
-    def __init__(self, dataset: Dataset, path: Path) -> None:
-        self.dataset, self.path = dataset, path
+    With a `suffix`, the export is the one file `path`, without pictures.
+    """
+
+    def __init__(self, dataset: Dataset, path: Path, suffix: str | None = None) -> None:
+        self.dataset, self.path, self.suffix = dataset, path, suffix
         self.frames = self.pairs = self.images = 0
         self.left_out: Counter[str] = Counter()
         """What this dataset loses, as a plural phrase with its count."""
@@ -61,6 +64,8 @@ class Target:
 
     def file(self, name: str) -> Path:
         """A new file of the export, by its relative POSIX path. Its folder is made."""
+        if self.suffix:
+            return self.path
         path = self.path / name
         path.parent.mkdir(parents=True, exist_ok=True)
         if path.exists():
@@ -72,8 +77,10 @@ class Target:
 
     def image(self, frame: Frame, stem: str, suffix: str | None = None) -> str | None:
         """Write the frame, upright and cropped, at `stem` plus a suffix. Gives that name, or None if it is missing."""
+        if self.suffix:
+            return None
         source = self.dataset.image_path(frame)
-        if source is None:
+        if source is None or source.suffix.lower() not in IMAGE_SUFFIXES:
             self.left_out["pictures, which are missing"] += 1
             return None
         if frame.crop is None and (size := image_size(source)) != (frame.width, frame.height):
@@ -105,4 +112,4 @@ class Writer:
     drops: str
     """What the format cannot hold, in a phrase."""
     suffixes: tuple[str, ...] = ()
-    """For a format that is one file, its suffixes; `Target.path` is then that file."""
+    """An `out` with one of these suffixes gets the label file alone, not a folder."""
