@@ -2,10 +2,13 @@
 
 import math
 from functools import cache, lru_cache
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from vqla_data.errors import VqlaError
 from vqla_data.schema import QAPair
+
+if TYPE_CHECKING:
+    from vqla_data.scoring.wordnet import Language
 
 Words = tuple[str, ...]
 STRICT = 0.9
@@ -26,30 +29,13 @@ STOP_WORDS = frozenset([*_PLAIN.split(), *(word + end for word in _NEGATED.split
 _PARTS_OF_SPEECH = {"NN": "n", "JJ": "a", "VB": "v", "RB": "r"}
 
 
-class _Language(NamedTuple):
-    wordnet: Any
-    tagger: Any
-    lemmatizer: Any
-    stemmer: Any
-    tokenizer: Any
-
-
 @cache
-def language() -> _Language:
+def language() -> "Language":
     """NLTK's tools. Call this early to learn that they are missing before a long job, not after."""
+    from vqla_data.scoring.wordnet import Language
+
     try:
-        import nltk
-    except ImportError as error:
-        raise VqlaError("WUPS needs NLTK: pip install 'vqla[vqacl]'.") from error
-    try:
-        nltk.corpus.wordnet.ensure_loaded()
-        return _Language(
-            nltk.corpus.wordnet,
-            nltk.PerceptronTagger(),
-            nltk.WordNetLemmatizer(),
-            nltk.PorterStemmer(),
-            nltk.NLTKWordTokenizer(),
-        )
+        return Language()
     except LookupError as error:
         raise VqlaError(
             f"WUPS needs WordNet and NLTK's tagger. Run `python -m nltk.downloader {' '.join(NLTK_PACKAGES)}`, "
@@ -59,14 +45,14 @@ def language() -> _Language:
 
 @lru_cache(maxsize=65536)
 def _first_sense(word: str) -> Any:
-    return next(iter(language().wordnet.synsets(word)), None)
+    return language().wordnet.first_sense(word)
 
 
 @lru_cache(maxsize=65536)
 def _lemma(word: str, tag: str) -> str:
     tools = language()
     part = _PARTS_OF_SPEECH.get(tag[:2]) or _PARTS_OF_SPEECH.get(tools.tagger.tag([word])[0][1][:2], "n")
-    lemma = tools.lemmatizer.lemmatize(word, part)
+    lemma = tools.wordnet.lemmatise(word, part)
     return next((form for form in (lemma, tools.stemmer.stem(word)) if _first_sense(form)), word)
 
 
@@ -78,16 +64,36 @@ def lemmas(answer: str) -> Words:
     return tuple(word for word in found if word not in STOP_WORDS)
 
 
+@lru_cache(maxsize=65536)
+def _ancestors(sense: Any, rooted: bool) -> dict[Any, int]:
+    """The shortest way up to each ancestor. `rooted` adds a virtual root, None, above the farthest."""
+    steps = dict(sorted(sense.hypernym_distances(), key=lambda found: -found[1])) if sense else {}
+    return steps | {None: max(steps.values(), default=-1) + 1} if rooted else steps
+
+
+def _distance(one: Any, other: Any, rooted: bool) -> int:
+    up, down = _ancestors(one, rooted), _ancestors(other, rooted)
+    return min(up[shared] + down[shared] for shared in up.keys() & down.keys())
+
+
 @lru_cache(maxsize=1 << 18)
 def word_similarity(first: str, second: str) -> float:
-    """Wu-Palmer similarity of the words' first senses. It is not symmetric."""
+    """Wu-Palmer similarity of the words' first senses, as NLTK 3.5 gave it for the published scores.
+
+    That release added a virtual root only if the first sense was a verb, so this is not symmetric.
+    """
     if first == second:
         return 1.0
     one, other = _first_sense(first), _first_sense(second)
     if one is None or other is None:
         return 0.0
-    # The published scores date from NLTK 3.5, which added a virtual root only if the first sense was a verb.
-    return one.wup_similarity(other, simulate_root=one.pos() == "v") or 0.0
+    rooted = one.pos() == "v"
+    shared = _ancestors(one, rooted).keys() & _ancestors(other, rooted).keys()
+    if not shared:
+        return 0.0
+    lowest = min(shared, key=lambda s: (-s.min_depth(), s is not one, s.name()) if s else (0, True, ""))
+    depth = lowest.max_depth() + 1 if lowest else 1
+    return 2 * depth / (2 * depth + _distance(one, lowest, rooted) + _distance(other, lowest, rooted))
 
 
 def _covered(words: Words, by: Words, threshold: float) -> float:

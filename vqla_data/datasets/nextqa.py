@@ -1,0 +1,120 @@
+"""NExT-QA's open-ended questions (NExT-OE). Each video is one frame, whose path is the video file."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+
+from vqla_data.datasets.named_objects import SUBSTITUTE, NamedObjects
+from vqla_data.datasets.nextqa_setting import GROUPS, TYPES
+from vqla_data.errors import nearest
+from vqla_data.images import VIDEO_SUFFIXES
+from vqla_data.schema import Frame, Question, Rule, Scene, Split
+from vqla_data.source import UNREADABLE, BadRecord, Reader, Source
+from vqla_data.source.files import is_hidden, walk
+from vqla_data.source.naming import SPLIT_NAMES, stem
+from vqla_data.store.records import explain
+
+REPEATED = Rule("question-id-repeated", "warning", "Both are kept; the later one's id ends in its line number.")
+TWO_FILES = Rule("video-in-two-files", "error", "Keep one copy of each split's file in the source.")
+MULTIPLE_CHOICE = Rule("multiple-choice", "error", "Use the open-ended files, from the NExT-OE repository.")
+
+Answers = TypeAdapter(dict[str, dict[str, str]])
+"""NExT-OE's JSON of predictions or second references: video, then qid, to the text."""
+
+
+class _Row(BaseModel):
+    video: str = Field(min_length=1)
+    width: int = Field(gt=0)
+    height: int = Field(gt=0)
+    question: str
+    answer: str
+    qid: int
+    type: str
+
+
+def pair_id(video: str, qid: str | int) -> str:
+    return f"{video}:{qid}"
+
+
+def _second_references(source: Source) -> dict[str, str]:
+    references = {}
+    for file in source.files(".json"):
+        if "add_reference" in stem(file).lower():
+            with source.record(file):
+                try:
+                    videos = Answers.validate_json(source.read_text(file))
+                except ValidationError as error:
+                    raise BadRecord(UNREADABLE, explain(error)) from error
+                references |= {pair_id(video, qid): text for video in videos for qid, text in videos[video].items()}
+    return references
+
+
+def _rows(source: Source, file: str) -> Iterator[tuple[int, _Row]]:
+    table = csv.DictReader(io.StringIO(source.read_text(file), newline=""))
+    for cells in table:
+        line = table.line_num
+        if "a0" in cells:
+            raise BadRecord(MULTIPLE_CHOICE, "its answers are the numbers of options")
+        with source.record(file, line):
+            try:
+                row = _Row.model_validate(cells)
+            except ValidationError as error:
+                raise BadRecord(UNREADABLE, explain(error)) from error
+            row.type = row.type.upper()
+            if row.type not in TYPES:
+                raise BadRecord(UNREADABLE, f"'{row.type[:80]}' is no question type. {nearest(row.type[:80], TYPES)}")
+            yield line, row
+
+
+def _video_files(source: Source) -> dict[str, str]:
+    if source.image_root == source.path:
+        return {stem(file): file for file in source.files(*VIDEO_SUFFIXES)}
+    listing = walk(source.image_root, source.workspace.root)
+    return {stem(file): file for file in listing if file.lower().endswith(VIDEO_SUFFIXES) and not is_hidden(file)}
+
+
+def _split(file: str) -> Split:
+    words = re.findall(r"[a-z]+", stem(file).lower())
+    return next((SPLIT_NAMES[word] for word in words if word in SPLIT_NAMES), "unassigned")
+
+
+def read(source: Source) -> Iterator[Scene]:
+    second, paths = _second_references(source), _video_files(source)
+    scenes: dict[str, Scene] = {}
+    ids = set()
+    for file in source.files(".csv"):
+        split = _split(file)
+        with source.record(file):
+            for line, row in _rows(source, file):
+                if row.video not in scenes:
+                    size = {"width": row.width, "height": row.height}
+                    frame = Frame(collection=source.collection, video=row.video, frame=0, **size)
+                    scenes[row.video] = Scene(frame=frame, split=split, templated=False, file=file)
+                scene, id = scenes[row.video], pair_id(row.video, row.qid)
+                if scene.file != file:
+                    raise BadRecord(TWO_FILES, f"video {row.video} is also in {scene.file}", line)
+                if id in ids:
+                    source.report(REPEATED(f"video {row.video} has two questions with the qid {row.qid}", file, line))
+                    id = f"{id}:{line}"
+                ids.add(id)
+                answers = dict.fromkeys((row.answer, second[id]), 1.0) if id in second else None
+                scene.questions.append(
+                    Question(id=id, type=row.type, question=row.question, answer=row.answer, answers=answers, line=line)
+                )
+    substitute = NamedObjects(GROUPS)
+    for video, scene in scenes.items():
+        concept = substitute.find(video, (question.question for question in scene.questions))
+        for question in scene.questions:
+            question.subject, question.group = concept
+        scene.frame.path = paths.get(video)
+        if scene.frame.path and source.image_root == source.root:
+            source.use(scene.frame.path)
+        yield scene
+    if scenes:
+        source.report(SUBSTITUTE(f"VQACL's object labels are not public: {substitute.describe('videos')}"))
+
+
+READER = Reader(read, "NExT-OE's train.csv, val.csv and test.csv", collection="nextqa", keeps_split=True)
