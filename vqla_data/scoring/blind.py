@@ -2,13 +2,13 @@
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate
 
 from pydantic import Field
 
 from vqla_data.questions.templates import question_key
-from vqla_data.schema import Box, Frame, FrameKey, Prediction, QAPair, Record
+from vqla_data.schema import FORMAT_VERSION, Box, Frame, FrameKey, Prediction, QAPair, Record
 
 STEPS = 10_000  # coordinates are counted in these fractions of the frame
 
@@ -42,6 +42,7 @@ class Counts(Record):
 class Blind(Record):
     """Each question's commonest training answer and median box. A new question gets those of all questions."""
 
+    format_version: int = FORMAT_VERSION
     questions: dict[str, Counts] = {}
     overall: Counts = Field(default_factory=Counts)
 
@@ -54,14 +55,20 @@ class Blind(Record):
             self.questions[key].add(pair.answer, box)
             self.overall.add(pair.answer, box)
 
-    def predict(self, pairs: Iterable[QAPair], frames: Mapping[FrameKey, Frame]) -> list[Prediction]:
+    def answer(
+        self, ids: Iterable[str], questions: Iterable[str], sizes: Iterable[tuple[int, int]]
+    ) -> list[Prediction]:
+        """Predictions for questions about frames of these widths and heights."""
         guesses: dict[str | None, tuple[str, float, Box | None]] = {None: self.overall.guess()}
         predictions = []
-        for pair in pairs:
-            frame, key = frames[pair.key], question_key(pair.question)
+        for id, question, size in zip(ids, questions, sizes, strict=True):
+            key = question_key(question)
             if key in self.questions and key not in guesses:
                 guesses[key] = self.questions[key].guess()
             answer, confidence, box = guesses.get(key, guesses[None])
-            box = box.scaled(frame.width, frame.height) if box else None
-            predictions.append(Prediction(id=pair.id, answer=answer, box=box, confidence=confidence))
+            predictions.append(Prediction(id=id, answer=answer, box=box and box.scaled(*size), confidence=confidence))
         return predictions
+
+    def predict(self, pairs: Sequence[QAPair], frames: Mapping[FrameKey, Frame]) -> list[Prediction]:
+        sizes = ((frames[pair.key].width, frames[pair.key].height) for pair in pairs)
+        return self.answer((pair.id for pair in pairs), (pair.question for pair in pairs), sizes)

@@ -1,0 +1,9 @@
+"""The `vqla-train` program."""
+
+
+def main() -> None:
+    from vqla_data.cli.common import make_app, run
+    from vqla_train.cli import ask, compare, demo, methods, propose, score, sequence
+
+    modules = (demo, methods, sequence, compare, ask, score, propose)
+    run(make_app("Learn surgical question-answer-box datasets one after another, and score the result.", modules))

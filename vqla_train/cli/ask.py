@@ -1,0 +1,40 @@
+"""`vqla-train ask`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from vqla_data.cli.common import JsonOption, WorkspaceOption, print_json
+from vqla_train.cli.options import Run
+
+app = typer.Typer()
+
+
+@app.command()
+def ask(
+    run: Run,
+    image: Path,
+    question: str,
+    out: Annotated[Path | None, typer.Option(metavar="PNG", help="Draw the answer on the image.")] = None,
+    workspace: WorkspaceOption = None,
+    json: JsonOption = False,
+) -> None:
+    """Answer a question about one image, with a box and a confidence.
+
+    \b
+    Example: vqla-train ask runs/first frame.png "where's the hook?" --out answer.png
+    """
+    from vqla_train.drawing import save_answer
+    from vqla_train.engine.trained import load_model
+
+    prediction = load_model(run, workspace).ask(image, question)
+    if out:
+        save_answer(image, prediction, out)
+    if json:
+        return print_json(prediction.model_dump(exclude={"id"}))
+    print(f"answer: {prediction.answer}")
+    print(f"box: {','.join(f'{value:.0f}' for value in prediction.box) if prediction.box else 'none'}")
+    print(f"confidence: {prediction.confidence or 0:.2f}")
+    if prediction.note:
+        print(f"note: {prediction.note}")

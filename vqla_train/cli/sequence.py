@@ -1,0 +1,69 @@
+"""`vqla-train sequence` and `evaluate`."""
+
+from typing import Annotated
+
+import typer
+
+from vqla_data.cli.common import JsonOption, WorkspaceOption, print_json
+from vqla_train.cli.options import ConfigOption, Names, OutOption, PresetOption, Run, SetOption
+
+app = typer.Typer()
+
+
+@app.command()
+def sequence(
+    names: Names = None,
+    method: Annotated[str | None, typer.Option(metavar="M", help="See `methods`. Default: cs-vqla.")] = None,
+    preset: PresetOption = None,
+    seed: Annotated[int | None, typer.Option(help="Default: 0.")] = None,
+    config: ConfigOption = None,
+    assignments: SetOption = None,
+    out: OutOption = None,
+    start_from: Annotated[str | None, typer.Option("--from", metavar="RUN", help="Teach a finished run more.")] = None,
+    scenario: Annotated[str | None, typer.Option(metavar="vqacl", help="Skills and object groups as stages.")] = None,
+    workspace: WorkspaceOption = None,
+    json: JsonOption = False,
+) -> None:
+    """Learn datasets one after another. The same command goes on with a run that was stopped.
+
+    \b
+    Example: vqla-train sequence chole-a chole-b chole-c --method analytic
+    """
+    from vqla_data.errors import UsageError
+    from vqla_train.engine.results import load_results
+    from vqla_train.engine.sequence import run_sequence
+    from vqla_train.engine.settings import gather
+    from vqla_train.report.terminal import print_stage
+
+    values = gather(config, assignments, method=method, preset=preset, seed=seed)
+    if scenario == "vqacl" and not start_from:
+        from vqla_train.vqacl.command import sequence_command
+
+        return sequence_command(names or [], values, out, workspace, json)
+    if scenario:
+        raise UsageError("--scenario takes only 'vqacl', and not together with --from.")
+    show = (lambda *_: None) if json else print_stage
+    run = run_sequence(names or (), values, out=out, start_from=start_from, workspace=workspace, on_stage=show)
+    if json:
+        print_json({"run": str(run), **dict(load_results(run))})
+    else:
+        print(f"Run: {run}\nReport: {run / 'report.html'}")
+
+
+@app.command()
+def evaluate(
+    run: Run,
+    names: Annotated[list[str] | None, typer.Argument(metavar="[NAME...]", help="Default: the run's own.")] = None,
+    workspace: WorkspaceOption = None,
+    json: JsonOption = False,
+) -> None:
+    """Score a run on datasets' test splits, beside `blind`.
+
+    \b
+    Example: vqla-train evaluate runs/first chole-a chole-b
+    """
+    from vqla_train.engine import evaluation
+    from vqla_train.report.terminal import print_evaluation
+
+    scores = evaluation.evaluate(run, names or (), workspace)
+    print_json(scores) if json else print_evaluation(scores.final, scores.blind)

@@ -1,0 +1,1 @@
+"""The one gradient loop, the stage sequence, checkpoints and configs."""

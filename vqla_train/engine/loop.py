@@ -1,0 +1,115 @@
+"""The one gradient loop."""
+
+import math
+import time
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from vqla_data.errors import VqlaError
+from vqla_data.progress import progress_bar, say
+from vqla_train.engine.config import TrainConfig
+from vqla_train.engine.learner import Session
+from vqla_train.engine.step import Stepper
+from vqla_train.engine.table import Table
+from vqla_train.engine.tensors import load_tensors, prefixed, save_tensors, under
+
+EPOCH_FILE = "epoch.safetensors"
+# A checkpoint of the `paper` model takes longer to write than a GPU takes for an epoch. So an epoch is saved
+# unless, at this pace, saving would take over a tenth of the training time.
+TRAINING_SECONDS_PER_GB = 20
+ALWAYS_SAVED_GB = 0.25
+
+
+def reseed(*parts: object) -> None:
+    """Seed from where the run is, so that it goes on after a stop exactly as it would have."""
+    torch.manual_seed(zlib.crc32(repr(parts).encode()))
+
+
+@dataclass(frozen=True)
+class Schedule:
+    title: str
+    seed: tuple[int, int]
+    epochs: int
+    learning_rate: float
+    config: TrainConfig
+
+    def rate(self, step: int, steps: int) -> float:
+        warmup = int(self.config.warmup * steps)
+        if step < warmup:
+            return self.learning_rate * (step + 1) / warmup
+        return self.learning_rate * ((steps - step) / (steps - warmup) if self.config.decay else 1)
+
+
+@dataclass
+class Progress:
+    losses: list[float] = field(default_factory=list)
+    seconds: float = 0.0
+    best_score: float | None = None
+    best: dict[str, Tensor] = field(default_factory=dict)
+
+    def save(self, path: Path, model: nn.Module, stepper: Stepper) -> None:
+        tensors = (
+            prefixed("model", model.state_dict()) | prefixed("adam", stepper.state()) | prefixed("best", self.best)
+        )
+        save_tensors(path, tensors, {"losses": self.losses, "seconds": self.seconds, "best_score": self.best_score})
+
+    @classmethod
+    def restore(cls, path: Path, model: nn.Module, stepper: Stepper) -> "Progress":
+        tensors, notes = load_tensors(path)
+        model.load_state_dict(under("model", tensors))
+        stepper.restore(under("adam", tensors))
+        return cls(**notes, best=under("best", tensors))
+
+
+def fit(
+    model: nn.Module,
+    stepper: Stepper,
+    table: Table,
+    schedule: Schedule,
+    session: Session,
+    validate: Callable[[], float] | None = None,
+) -> None:
+    """Train for the schedule's epochs. With `validate`, end on the epoch that it scores best; else on the last."""
+    progress, file = Progress(), session.scratch and session.scratch / EPOCH_FILE
+    if file and file.exists():
+        progress = Progress.restore(file, model, stepper)
+        session.borrowed_seconds += progress.seconds
+        say(f"Going on after epoch {len(progress.losses)} of {schedule.epochs}.")
+    size = schedule.config.batch_size
+    steps, saved_at = math.ceil(len(table) / size), progress.seconds
+    gigabytes = 3 * sum(parameter.nbytes for parameter in model.parameters()) / 1e9
+
+    with progress_bar(schedule.title, schedule.epochs * steps) as advance:
+        advance(len(progress.losses) * steps)
+        for epoch in range(len(progress.losses), schedule.epochs):
+            started = time.perf_counter()
+            reseed(*schedule.seed, "epoch", epoch)
+            model.train()
+            total = torch.zeros((), device=table.device)
+            for step, batch in enumerate(table.batches(size, torch.randperm(len(table))), epoch * steps):
+                total += stepper(batch, schedule.rate(step, schedule.epochs * steps))
+                advance(1)
+            loss = total.item() / steps
+            if not math.isfinite(loss):
+                raise VqlaError(
+                    f"The loss became NaN or infinite in epoch {epoch + 1} of {schedule.title}; lower the learning "
+                    "rate or the method's loss weights with --set."
+                )
+            progress.losses.append(loss)
+            session.on_epoch(epoch, loss)
+            if validate and (score := validate()) > (-math.inf if progress.best_score is None else progress.best_score):
+                progress.best_score = score
+                progress.best = {name: value.clone() for name, value in model.state_dict().items()}
+            progress.seconds += time.perf_counter() - started
+            due = gigabytes < ALWAYS_SAVED_GB or progress.seconds - saved_at > TRAINING_SECONDS_PER_GB * gigabytes
+            if file and due:
+                progress.save(file, model, stepper)
+                saved_at = progress.seconds
+    if progress.best:
+        model.load_state_dict(progress.best)
+    session.losses += progress.losses

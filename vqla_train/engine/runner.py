@@ -1,0 +1,149 @@
+"""Learning a plan's stages one after another, scoring and saving after each."""
+
+import shutil
+import time
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+from pathlib import Path
+
+from vqla_data.progress import say
+from vqla_data.scoring.metrics import headline
+from vqla_data.store.atomic import locked
+from vqla_data.store.workspace import Workspace
+from vqla_train.engine import checks
+from vqla_train.engine.curves import loss_curve
+from vqla_train.engine.evaluation import break_down, make_features, mark_tests
+from vqla_train.engine.learner import Session
+from vqla_train.engine.results import Results, StageResult, Summary, load_results
+from vqla_train.engine.run_folder import RunFolder, RunIdentity, RunState
+from vqla_train.engine.stage import Samples, Step
+from vqla_train.engine.trained import Trained
+
+OnStage = Callable[[StageResult, str], None]
+"""Called with each scored stage and the key of the headline score."""
+
+
+def _samples(plan: Sequence[Step]) -> list[Samples]:
+    return [part for step in plan for part in (step.stage.train, step.stage.val, *step.tests) if part]
+
+
+def prepare(trained: Trained, plan: Sequence[Step], start: str | None = None) -> RunIdentity:
+    """Refuse a plan that leaks or lacks frames, extract its features, and say which run this is."""
+    parts, learner = _samples(plan), trained.learner
+    checks.refuse_video_leaks(parts)
+    trained.history.refuse_leaks([p for p in parts if p.split != "test"], [p for p in parts if p.split == "test"])
+    make_features(trained, parts)
+    if learner.recipe:
+        checks.refuse_copied_videos(parts, learner.recipe)
+    for part in checks.whole_splits(parts):
+        trained.check_features(part)
+    stages = [step.stage.name for step in plan]
+    return RunIdentity(
+        config=learner.config, stages=stages, data=checks.data_digests(parts, learner.recipe), start=start
+    )
+
+
+def gpu_guard(trained: Trained) -> AbstractContextManager[None]:
+    if trained.learner.device == "cpu":
+        return nullcontext()
+    from vqla_data.features.devices import out_of_memory
+
+    return out_of_memory("free it, or lower batch_size or feature_gb with --set, or use --preset small")
+
+
+def _learn(trained: Trained, plan: Sequence[Step], state: RunState, session: Session, folder: RunFolder) -> None:
+    step = plan[state.steps]
+    stage = step.stage
+    if trained.learner.reads_earlier:
+        stage = replace(stage, earlier=[earlier.stage.train for earlier in plan[: state.steps]])
+    started = time.perf_counter()
+    with loss_curve(folder.path / "tensorboard", stage.name) as session.on_epoch:
+        trained.learner.learn(stage, session)
+    state.seconds += time.perf_counter() - started + session.borrowed_seconds
+    state.losses += session.losses
+    state.steps += 1
+    trained.history.add(step)
+
+
+def _score(trained: Trained, step: Step, state: RunState, folder: RunFolder, last: bool) -> None:
+    (marks, blind), (classes, subjects) = mark_tests(trained, step.tests), trained.history.groups()
+    for place in (len(state.results), None) if last else (len(state.results),):
+        folder.save_predictions(marks, place, blind=False)
+        folder.save_predictions(blind, place, blind=True)
+    result = StageResult(
+        **dict(break_down(marks, classes, subjects)),
+        name=step.report_as or step.stage.name,
+        blind=break_down(blind, classes, subjects),
+        classes=classes._asdict(),
+        subjects=subjects._asdict(),
+        seconds=state.seconds,
+        losses=state.losses,
+    )
+    state.results.append(result)
+    state.seconds, state.losses = 0.0, []
+
+
+def _results(trained: Trained, plan: Sequence[Step], stages: list[StageResult], stored: int) -> Results:
+    learner, tests = trained.learner, plan[-1].tests
+    return Results(
+        **learner.config.model_dump(include={"method", "preset", "seed", "device"}),
+        keeps_samples=learner.keeps_samples,
+        told_stage=learner.told_stage,
+        headline=headline(tests[-1].dataset.manifest.reader),
+        sources={test.name: test.dataset.name for step in plan for test in step.tests},
+        seconds=sum(stage.seconds for stage in stages),
+        bytes_stored=stored,
+        final=Summary(average=stages[-1].average, datasets=stages[-1].datasets),
+        blind=Summary(average=stages[-1].blind.average, datasets=stages[-1].blind.datasets),
+        stages=stages,
+    )
+
+
+def run_plan(
+    trained: Trained,
+    plan: Sequence[Step],
+    workspace: Workspace,
+    out: Path | None = None,
+    *,
+    start: str | None = None,
+    shared: Path | None = None,
+    on_stage: OnStage = lambda result, headline: None,
+) -> Path:
+    """Teach `trained` the plan, whose last step must have tests, and give the run's folder.
+
+    The same call goes on where an earlier one stopped. `start` is the digest of the model that `trained` was loaded
+    from, and `shared` a folder in which runs share their first stage.
+    """
+    identity, config = prepare(trained, plan, start), trained.learner.config
+    folder = RunFolder((out or workspace.root / "runs" / f"{config.method}-{identity.digest()}").resolve())
+    score = headline(plan[-1].tests[-1].dataset.manifest.reader)
+    with locked(folder.path), gpu_guard(trained):
+        folder.claim(identity)
+        if folder.finished():
+            say(f"This run is already finished in {folder.path}.")
+            for result in load_results(folder.path).stages:
+                on_stage(result, score)
+        else:
+            state = folder.state()
+            if state.steps:
+                say(f"Going on after stage {state.steps} of {len(plan)}.")
+                trained = Trained.load(folder.checkpoint(state.steps), config)
+            for index, step in list(enumerate(plan))[state.steps :]:
+                session = Session(scratch=folder.scratch / str(index))
+                if shared and index == 0:
+                    session.shared = shared / f"{identity.data[step.stage.train.dataset.name]}-{step.stage.digest()}"
+                _learn(trained, plan, state, session, folder)
+                if step.tests:
+                    _score(trained, step, state, folder, last=step is plan[-1])
+                folder.save_checkpoint(trained, state)
+                if index and not plan[index - 1].tests:
+                    shutil.rmtree(folder.checkpoint(index))
+                if step.tests:
+                    on_stage(state.results[-1], score)
+            folder.finish(state.steps, _results(trained, plan, state.results, folder.stored_bytes(state.steps)))
+        if not (folder.path / "report.html").exists():
+            from vqla_train.report.run import write_run_report
+
+            write_run_report(folder.path, workspace)
+    return folder.path

@@ -1,0 +1,13 @@
+"""The ceiling: no continual learning at all."""
+
+from vqla_train.engine.gradient import Method
+from vqla_train.engine.stage import Stage
+
+
+class Joint(Method):
+    summary = "A new model trained on all stages so far at once: the ceiling."
+    stores = "P2: all earlier datasets"
+    capturable = plain_first_stage = reads_earlier = True
+
+    def schedule(self, stage: Stage) -> tuple[int, float]:
+        return self.config.train.epochs, self.config.train.learning_rate

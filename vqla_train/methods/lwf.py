@@ -1,0 +1,34 @@
+"""Learning without Forgetting (Li and Hoiem, 2017)."""
+
+from pydantic import Field
+from torch import Tensor
+
+from vqla_train.engine.gradient import ClassifierMethod
+from vqla_train.engine.stage import Stage
+from vqla_train.engine.table import Table
+from vqla_train.methods.parts.distillation import knowledge_distillation, teacher_columns
+from vqla_train.models.batch import Batch
+
+
+class Lwf(ClassifierMethod):
+    summary = "Learning without Forgetting: keep the old model's soft answers on the new data."
+    stores = "P0: weights"
+    capturable = plain_first_stage = True
+
+    class Settings(ClassifierMethod.Settings):
+        lambda_: float = Field(3, ge=0, description="λ, the weight of distillation.")
+        temperature: float = Field(2, gt=0)
+        box_weight: float = Field(0, ge=0, description="The weight of L1 to the teacher's box.")
+
+    def before_stage(self, stage: Stage, table: Table) -> None:
+        if self.stages:
+            table.columns.update(teacher_columns(self, table))
+
+    def loss(self, batch: Batch) -> Tensor:
+        output = self.model(batch)
+        loss = self.task_loss(output, batch)
+        if self.stages:
+            distilled = knowledge_distillation(output.logits, batch["teacher_logits"], self.settings.temperature)
+            moved = (output.boxes - batch["teacher_boxes"]).abs().sum(-1).mean()
+            loss = loss + self.mu * self.settings.lambda_ * distilled + self.settings.box_weight * moved
+        return loss

@@ -1,0 +1,36 @@
+"""Weight Aligning (Zhao et al., 2020)."""
+
+from pydantic import Field
+from torch import Tensor
+
+from vqla_train.engine.gradient import ClassifierMethod
+from vqla_train.engine.stage import Stage
+from vqla_train.engine.table import Table
+from vqla_train.methods.parts.distillation import align_weights, knowledge_distillation, teacher_columns
+from vqla_train.models.batch import Batch
+
+
+class WeightAligning(ClassifierMethod):
+    summary = "Distil, then shrink the new classes' weights to the size of the old ones."
+    stores = "P0: weights"
+    capturable = plain_first_stage = True
+
+    class Settings(ClassifierMethod.Settings):
+        temperature: float = Field(2, gt=0)
+
+    def before_stage(self, stage: Stage, table: Table) -> None:
+        if self.stages:
+            table.columns.update(teacher_columns(self, table))
+
+    def loss(self, batch: Batch) -> Tensor:
+        if not self.stages:
+            return super().loss(batch)
+        output, classes = self.model(batch), len(self.model.answers)
+        # With no new class, the share of old classes would be 1 and the stage's answers would not be learned at all.
+        old = self.old_classes / classes if self.old_classes < classes else 0.5
+        distilled = knowledge_distillation(output.logits, batch["teacher_logits"], self.settings.temperature)
+        answers = (1 - old) * self.model.answer_loss(output, batch).mean() + old * distilled
+        return self.mu * answers + self.box_term(output, batch)
+
+    def after_stage(self, stage: Stage, table: Table) -> None:
+        align_weights(self.model.heads.weight, self.old_classes)
