@@ -1,10 +1,13 @@
 """Map a function over jobs, in this process or on a Ray cluster."""
 
 import os
+import socket
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager, nullcontext
+from importlib.util import find_spec
 from itertools import islice
 from typing import Any, TypeVar
+from urllib.parse import urlsplit
 
 from vqla_data.errors import VqlaError
 
@@ -39,25 +42,43 @@ class Cluster(ExitStack):
         if self.address is None:
             yield from ((job, function(job)) for job in jobs)
         elif jobs := list(jobs):
-            yield from _map_on_ray(self._join(), function, jobs, gpu)
+            yield from _map_on_ray(self._join(self.address), function, jobs, gpu)
 
-    def _join(self) -> Any:
+    def _join(self, address: str) -> Any:
         os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
-        try:
+        if not find_spec("ray"):
+            raise VqlaError('--ray needs Ray; in the project folder, run `pip install ".[ray]"`.')
+        with private_head() if address == "local" else nullcontext():
             import ray
-        except ImportError as error:
-            raise VqlaError('--ray needs Ray; in the project folder, run `pip install ".[ray]"`.') from error
-        if not ray.is_initialized():
-            local = {"include_dashboard": False} if self.address == "local" else {}
+
+            if ray.is_initialized():
+                return ray
             try:
-                ray.init(self.address, logging_level="ERROR", log_to_driver=False, **local)
-            except (OSError, ValueError, RuntimeError) as error:
+                if address not in ("local", "auto"):
+                    # Ray would retry a wrong address for minutes.
+                    place = urlsplit(f"//{address}")
+                    socket.create_connection((place.hostname, place.port or 0), timeout=10).close()
+                ray.init(address, logging_level="ERROR", log_to_driver=False)
+            except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
+                reason = str(error).strip().partition("\n")[0]
                 raise VqlaError(
-                    f"No Ray cluster answers at '{self.address}'; give the HOST:PORT that `ray start --head` printed, "
-                    "or 'local'."
+                    f"No Ray cluster can be used at '{address}' ({reason}); give the HOST:PORT that "
+                    "`ray start --head` printed, or 'local'."
                 ) from error
-            self.callback(ray.shutdown)
+        self.callback(ray.shutdown)
         return ray
+
+
+@contextmanager
+def private_head() -> Iterator[None]:
+    """A Ray cluster started in this block uses the loopback address, and contacts nothing outside the machine."""
+    from unittest import mock
+
+    os.environ.update(RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0")
+    # Ray has no setting to leave out its dashboard process, which asks cloud metadata services where it runs even
+    # with the dashboard and usage reporting off.
+    with mock.patch("ray._private.node.Node.start_api_server"):
+        yield
 
 
 def _map_on_ray(ray: Any, function: Callable[[J], R], jobs: list[J], gpu: bool) -> Iterator[tuple[J, R]]:

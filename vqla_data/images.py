@@ -1,5 +1,6 @@
 """Image files. A picture is always taken upright, with its EXIF orientation applied, as browsers show it."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     import numpy as np
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
-VIDEO_SUFFIXES = (".mp4", ".avi", ".mov", ".mkv", ".webm", ".m4v", ".mpg", ".mpeg", ".wmv")
+VIDEO_SUFFIXES = (".mp4", ".avi", ".mov", ".mkv", ".webm", ".m4v", ".mpg", ".mpeg", ".wmv", ".mts", ".m2ts", ".ogv")
 
 
 def image_size(path: Path) -> tuple[int, int]:
@@ -36,10 +37,16 @@ def load_image(path: Path, crop: Box | None = None) -> "np.ndarray":
     import cv2
     import numpy as np
 
-    image_size(path)
-    pixels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR_RGB)
-    if pixels is None:
-        raise VqlaError(f"{path} is corrupt: it does not decode.")
+    width, height = image_size(path)
+    if path.stat().st_size > limits.IMAGE_FILE_BYTES:
+        raise VqlaError(f"{path} is larger than the limit of {limits.IMAGE_FILE_BYTES:,} bytes.")
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+    try:
+        pixels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR_RGB)
+    except cv2.error:
+        pixels = None
+    if pixels is None or pixels.shape[:2] != (height, width):
+        raise VqlaError(f"{path} is truncated or corrupt: it does not decode.")
     return pixels if crop is None else pixels[int(crop.y1) : int(crop.y2), int(crop.x1) : int(crop.x2)]
 
 
@@ -51,6 +58,8 @@ def load_clip(path: Path, count: int) -> Iterator["np.ndarray"]:
     """The middle frames of `count` equal parts of a video, as `load_image` gives pictures."""
     import cv2
 
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     video = cv2.VideoCapture(str(path))
     try:
         length, position = int(video.get(cv2.CAP_PROP_FRAME_COUNT)), 0
@@ -59,7 +68,7 @@ def load_clip(path: Path, count: int) -> Iterator["np.ndarray"]:
             while position <= wanted and video.grab():
                 position += 1
             if length < 1 or position <= wanted:
-                raise VqlaError(f"{path} is corrupt: it does not decode as a whole video.")
+                raise VqlaError(f"{path} is truncated or corrupt: it does not decode as a video.")
             yield cv2.cvtColor(video.retrieve()[1], cv2.COLOR_BGR2RGB)
     finally:
         video.release()

@@ -1,5 +1,6 @@
 """`vqla-data extract-features`."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -16,10 +17,15 @@ app = typer.Typer()
 def extract(
     names: Annotated[list[str] | None, typer.Argument(metavar="[NAME]...", help="Default: every dataset.")] = None,
     backbone: Annotated[
-        str, typer.Option(metavar="NAME", help="resnet18, dinov2-small, a Hugging Face hub id, or a model's folder.")
-    ] = "resnet18",
+        str | None,
+        typer.Option(metavar="NAME", help="resnet18 (the default), dinov2-small, a hub id, or a model's folder."),
+    ] = None,
     gpu: Annotated[bool, typer.Option("--gpu", help="Compute on CUDA.")] = False,
     ray: RayOption = None,
+    from_hdf5: Annotated[
+        list[Path] | None,
+        typer.Option("--from-hdf5", metavar="FILE", help="Import VQACL's feature file instead. May be repeated."),
+    ] = None,
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -27,20 +33,25 @@ def extract(
 
     Example: vqla-data extract-features m2cai --backbone dinov2-small --gpu
     """
-    from vqla_data import VqlaError, Workspace, open_dataset
+    from vqla_data import UsageError, VqlaError, Workspace, open_dataset
     from vqla_data.features.extract import IncompleteFeatures, extract_features
+    from vqla_data.features.importing import import_features
     from vqla_data.features.recipe import recipe_for
 
+    if from_hdf5 and (len(names or []) != 1 or backbone or gpu or ray):
+        raise UsageError("--from-hdf5 takes one dataset's NAME, and no --backbone, --gpu or --ray.")
     place = Workspace(workspace)
     datasets = [open_dataset(name, place) for name in dict.fromkeys(names or place.dataset_names())]
     if not datasets:
         raise VqlaError(f"There are no datasets in {place.root}; make one with `vqla-data build`, or give --workspace.")
+    if from_hdf5:
+        return _print([import_features(datasets[0], from_hdf5)], as_json)
     if gpu and not ray:
         from vqla_data.features.devices import pick_device
 
         pick_device("cuda")
     try:
-        _print(extract_features(datasets, recipe_for(backbone), "cuda" if gpu else "cpu", ray), as_json)
+        _print(extract_features(datasets, recipe_for(backbone or "resnet18"), "cuda" if gpu else "cpu", ray), as_json)
     except IncompleteFeatures as error:
         _print(error.reports, as_json)
         raise
@@ -52,4 +63,4 @@ def _print(reports: list["Extracted"], as_json: bool) -> None:
         return
     for report in reports:
         state = "incomplete" if report.missing or report.faults else f"in {report.folder}"
-        print(f"{report.name}: {report.frames:,} frames, {report.computed:,} computed now; {state}")
+        print(f"{report.name}: {report.frames:,} frames, {report.computed:,} done now; {state}")

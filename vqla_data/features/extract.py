@@ -19,16 +19,17 @@ from vqla_data.features.file import DamagedFile, FeatureFile, FeatureWriter, wri
 from vqla_data.features.fingerprints import Fingerprints, Picture, short_digest
 from vqla_data.features.jobs import Job, by_video
 from vqla_data.features.recipe import IMPORTED, Recipe
-from vqla_data.features.store import feature_path, open_features
+from vqla_data.features.store import feature_path, frames_by_split, open_features
 from vqla_data.images import is_video
 from vqla_data.progress import progress_bar, say
-from vqla_data.schema import SPLITS, Frame, Record, Split
+from vqla_data.schema import SPLITS, Record, Split
 from vqla_data.store.atomic import locked
 from vqla_data.store.dataset import Dataset
 
 PARTS = "parts"
 BYTES_A_COPY = 32 << 20
 
+Pictures = dict[Split, list[Picture]]
 Stock = dict[str, tuple[FeatureFile, int]]
 """By fingerprint, a file and row that hold the picture's features."""
 
@@ -93,69 +94,67 @@ def _readable(paths: Iterable[Path]) -> dict[Path, FeatureFile]:
     return files
 
 
+def _outdated(
+    pictures: Pictures, paths: dict[Split, Path], stored: dict[Path, FeatureFile], revision: str | None
+) -> Pictures:
+    """The splits whose file is not what it should be."""
+    return {
+        split: listed
+        for split, listed in pictures.items()
+        if not (file := stored.get(paths[split]))
+        or revision not in (None, file.revision)
+        or file.index != [picture.row for picture in listed]
+    }
+
+
 class _Extraction(ExitStack):
     def __init__(self, recipe: Recipe, device: str, cluster: Cluster) -> None:
         super().__init__()
         self.recipe, self.device, self.cluster = recipe, device, cluster
 
     def update(self, dataset: Dataset, splits: Sequence[Split]) -> Extracted:
-        frames: dict[Split, list[Frame]] = {split: [] for split in splits}
-        for scene in dataset.scenes():
-            if scene.labelled and scene.split in frames:
-                frames[scene.split].append(scene.frame)
-        frames = {split: listed for split, listed in frames.items() if listed}
-        folder = feature_path(dataset, self.recipe, "train").parent
-        report = Extracted(name=dataset.name, folder=folder, frames=sum(map(len, frames.values())))
+        frames = frames_by_split(dataset)
+        paths = {split: feature_path(dataset, self.recipe, split) for split in SPLITS}
+        wanted = {split: frames[split] for split in splits if split in frames}
+        report = Extracted(name=dataset.name, folder=paths["train"].parent, frames=sum(map(len, wanted.values())))
         if self.recipe == IMPORTED:
-            for split in frames:
+            for split in wanted:
                 open_features(dataset, self.recipe, split)
-        elif self._outdated(dataset, frames, Fingerprints(dataset)):
-            # One lock a recipe, because datasets take rows from each other's files.
-            with locked(folder.parent.parent / self.recipe.name):
-                self._renew(dataset, frames, report)
+            return report
+        fingerprints, stored = Fingerprints(dataset), _readable(paths.values())
+        pictures = {split: fingerprints.pictures(wanted[split], stored.values(), self.cluster) for split in wanted}
+        if not _outdated(pictures, paths, stored, self.recipe.revision(download=False, sha256=fingerprints.sha256)):
+            return report
+        # One lock a recipe, because datasets take rows from each other's files.
+        with locked(report.folder.parent.parent / self.recipe.name):
+            present = any(picture.stamp for listed in pictures.values() for picture in listed)
+            stored = _readable(paths.values())
+            revision = self.recipe.revision(download=present, sha256=fingerprints.sha256)
+            revision = revision or next((file.revision for file in stored.values()), "")
+            outdated = _outdated(pictures, paths, stored, revision)
+            for split in outdated:
+                if paths[split].exists() and paths[split] not in stored:
+                    say(f"{paths[split]} is truncated or damaged, so it is being made again.")
+            self._compute(list(self._jobs(outdated, report.folder, revision)), report)
+            self._assemble(outdated, paths, revision, report)
+            if not report.missing and not report.faults and wanted.keys() == frames.keys():
+                shutil.rmtree(report.folder / PARTS, ignore_errors=True)
+                for split in paths.keys() - frames.keys():
+                    paths[split].unlink(missing_ok=True)
         return report
 
-    def _outdated(
-        self, dataset: Dataset, frames: dict[Split, list[Frame]], fingerprints: Fingerprints
-    ) -> dict[Split, list[Picture]]:
-        """The splits whose file is not what it should be, with their pictures."""
-        paths = {split: feature_path(dataset, self.recipe, split) for split in SPLITS}
-        stored = _readable(paths.values())
-        revision = self.recipe.revision(download=False, sha256=fingerprints.sha256)
-        outdated = {}
-        for split, listed in frames.items():
-            pictures, file = fingerprints.pictures(listed, stored.values(), self.cluster), stored.get(paths[split])
-            if not (file and revision in (None, file.revision) and file.index == [picture.row for picture in pictures]):
-                outdated[split] = pictures
-        return outdated
-
-    def _renew(self, dataset: Dataset, frames: dict[Split, list[Frame]], report: Extracted) -> None:
-        fingerprints = Fingerprints(dataset)
-        outdated = self._outdated(dataset, frames, fingerprints)
-        for split in outdated:
-            if (path := feature_path(dataset, self.recipe, split)).exists() and not _readable([path]):
-                say(f"{path} is truncated or damaged, so it is being made again.")
-        present = any(picture.stamp for pictures in outdated.values() for picture in pictures)
-        own = _readable(report.folder.glob("*.h5")).values()
-        revision = self.recipe.revision(present, fingerprints.sha256) or next((file.revision for file in own), "")
-        if present and (again := self._outdated(dataset, frames, fingerprints)) != outdated:
-            outdated = again
-        jobs = list(self._jobs(outdated, report.folder, revision))
-        if jobs:
-            self._compute(jobs, report)
+    def _assemble(self, outdated: Pictures, paths: dict[Split, Path], revision: str, report: Extracted) -> None:
+        """Write each split that is complete. The files are replaced together, since one may take another's rows."""
         stock = self._stock(report.folder, revision)
-        # The files are replaced together, since one may take rows from another.
         with ExitStack() as files:
             for split, pictures in outdated.items():
                 held = stock[self._mirrors(split)]
                 if lacking := [picture for picture in pictures if picture.row.fingerprint not in held]:
-                    report.missing += [f"{row.video} frame {row.frame}" for row, _, _, stamp in lacking if not stamp]
+                    report.missing += [picture.row.name for picture in lacking if not picture.stamp]
                     continue
-                path, grid = feature_path(dataset, self.recipe, split), held[pictures[0].row.fingerprint][0].grid
-                writer = files.enter_context(write_features(path, self.recipe, revision, grid, len(pictures)))
+                grid = held[pictures[0].row.fingerprint][0].grid
+                writer = files.enter_context(write_features(paths[split], self.recipe, revision, grid, len(pictures)))
                 _copy(pictures, held, writer, self._mirrors(split))
-        if not report.missing and not report.faults:
-            shutil.rmtree(report.folder / PARTS, ignore_errors=True)
 
     def _mirrors(self, split: Split) -> bool:
         return self.recipe.mirror and split == "train"
@@ -164,14 +163,14 @@ class _Extraction(ExitStack):
         """All features of this recipe and revision in the workspace, by whether they must have a mirrored copy."""
         stock: dict[bool, Stock] = {False: {}, True: {}}
         for path in sorted(folder.parent.parent.glob(f"*/{folder.name}/**/*.h5")):
-            with suppress(VqlaError):
+            with suppress(VqlaError, PermissionError):
                 file = FeatureFile(path)
                 if file.revision == revision:
                     for mirrored in {False, file.has_mirrored}:
                         stock[mirrored].update((row.fingerprint, (file, n)) for n, row in enumerate(file.index))
         return stock
 
-    def _jobs(self, outdated: dict[Split, list[Picture]], folder: Path, revision: str) -> Iterator[Job]:
+    def _jobs(self, outdated: Pictures, folder: Path, revision: str) -> Iterator[Job]:
         stock, planned = self._stock(folder, revision), set[str]()
         for split in sorted(outdated, key=SPLITS.index):
             mirror, kinds = self._mirrors(split), {is_video(p.path) for p in outdated[split] if p.path}
@@ -189,6 +188,8 @@ class _Extraction(ExitStack):
                 yield Job(self.recipe, revision, self.device, pictures, part, mirror, clips=True in kinds)
 
     def _compute(self, jobs: list[Job], report: Extracted) -> None:
+        if not jobs:
+            return
         from vqla_data.features.worker import load_backbone, run_job
 
         self.callback(load_backbone.cache_clear)

@@ -35,6 +35,10 @@ class Row(NamedTuple):
     identity: str
     """A digest of what the dataset says of the frame, which stands in where the picture is absent."""
 
+    @property
+    def name(self) -> str:
+        return f"{self.video} frame {self.frame}"
+
 
 class FeatureFile:
     """Features by row. It keeps no file open, so processes may share it, by fork or by spawn."""

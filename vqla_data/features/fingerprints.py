@@ -26,6 +26,7 @@ class Picture(NamedTuple):
     row: Row
     path: str
     crop: Box | None
+    size: tuple[int, int]
     stamp: str | None
 
 
@@ -85,7 +86,8 @@ class Fingerprints:
         for frame, path in located:
             identity, stamp = frame_identity(self._dataset, frame), stamps[path]
             fingerprint = short_digest(self._known[path][1], _crop(frame)) if stamp else before.get(identity, "")
-            pictures.append(Picture(Row(*frame.key, fingerprint, identity), path, frame.crop, stamp))
+            row = Row(*frame.key, fingerprint, identity)
+            pictures.append(Picture(row, path, frame.crop, (frame.width, frame.height), stamp))
         return pictures
 
     def _learn(self, stamps: dict[str, str | None], cluster: Cluster) -> None:

@@ -6,12 +6,21 @@ from vqla_data.errors import VqlaError, some
 from vqla_data.features.file import FeatureFile as FeatureFile
 from vqla_data.features.fingerprints import Fingerprints, frame_identity
 from vqla_data.features.recipe import IMPORTED, Recipe
-from vqla_data.schema import Split
+from vqla_data.schema import Frame, Split
 from vqla_data.store.dataset import Dataset
 
 
 def feature_path(dataset: Dataset, recipe: Recipe, split: Split) -> Path:
     return dataset.workspace.features(dataset.name) / recipe.name / f"{split}.h5"
+
+
+def frames_by_split(dataset: Dataset) -> dict[Split, list[Frame]]:
+    """The frames that get features, in the order of their rows."""
+    frames: dict[Split, list[Frame]] = {}
+    for scene in dataset.scenes():
+        if scene.labelled:
+            frames.setdefault(scene.split, []).append(scene.frame)
+    return frames
 
 
 def open_features(dataset: Dataset, recipe: Recipe, split: Split) -> FeatureFile:

@@ -50,7 +50,13 @@ def _embed(job: Job, backbone: Backbone, resized: Tensor) -> np.ndarray:
 def _decode(picture: Picture, clip: bool, backbone: Backbone) -> list[Tensor]:
     path = Path(picture.path)
     frames = load_clip(path, CLIP_FRAMES) if clip else [load_image(path, picture.crop)]
-    resized = [backbone.resize(frame) for frame in frames]
+    resized = []
+    for frame in frames:
+        height, width = frame.shape[:2]
+        if not clip and (width, height) != picture.size:
+            labelled = "×".join(map(str, picture.size))
+            raise VqlaError(f"{path} gives a frame of {width}×{height}, but its labels are for {labelled}.")
+        resized.append(backbone.resize(frame))
     if file_stamp(path) != picture.stamp:
         raise VqlaError(f"{path} changed while it was being read.")
     return resized
