@@ -11,7 +11,7 @@ from vqla_data.build.readers import get_reader
 from vqla_data.errors import UsageError, VqlaError
 from vqla_data.questions.names import Names
 from vqla_data.questions.templates import ask
-from vqla_data.schema import Finding, FrameKey, Manifest, Report, Rule, Scene, SourceFile, Split
+from vqla_data.schema import UNKNOWN_VIDEO, Finding, FrameKey, Manifest, Report, Rule, Scene, SourceFile, Split
 from vqla_data.store import dataset as stored
 from vqla_data.store.atomic import atomic_folder
 from vqla_data.store.records import read_lines, to_line, write_lines
@@ -19,6 +19,7 @@ from vqla_data.store.workspace import Workspace
 
 REPEATED = Rule("frame-repeated", "error", "Remove one of them; if they are of two videos, give --video-pattern.")
 NOTHING = Rule("no-labels", "error", "Check --source and the reader.")
+EDITS_LEFT_OUT = Rule("edit-left-out", "warning", "They apply again in a build that includes their frames.")
 # Findings about the whole dataset, which each assembly works out anew.
 RECOMPUTED = {rule.code for rule in (*tally.RULES, split.UNASSIGNED, split.CHOSEN, split.NO_VIDEO)}
 
@@ -40,7 +41,8 @@ def _distinct(scenes: Iterable[Scene], report: Report) -> Iterator[Scene]:
         key, path = scene.frame.key, scene.frame.path
         if key in seen or path in seen:
             other = seen[key if key in seen else str(path)]
-            report(REPEATED(f"frame {key[1]} of {key[0]}, or its image, is also labelled in {other}", scene.file))
+            message = f"frame {key[1]} of {key[0]}, or its image, is also labelled in {other}"
+            report(REPEATED(message, scene.file, key=key))
             continue
         seen[key] = seen[path or key] = scene.file
         yield scene
@@ -51,7 +53,8 @@ def _spool(scenes: Iterable[Scene], path: Path) -> dict[str, split.VideoSummary]
     with path.open("wb") as file:
         for scene in scenes:
             video = videos[scene.frame.video]
-            video.frames.append(scene.frame.frame)
+            rank = split.LABELLED if scene.labelled else split.UNLABELLED
+            video.frames[scene.frame.frame] = rank if scene.source_digest is None else split.EDITED
             video.labelled += scene.labelled
             for item in scene.objects:
                 video.classes.update(filter(None, (item.name, item.action)))
@@ -73,6 +76,62 @@ def _write_scenes(scenes: Iterable[Scene], manifest: Manifest, folder: Path) -> 
     return counts
 
 
+def _select(
+    manifest: Manifest, videos: dict[str, split.VideoSummary], findings: list[Finding], earlier: dict[str, Split]
+) -> Callable[[FrameKey], bool]:
+    """Split the videos, and give the test of whether a frame is kept. The faults of the others leave `findings`."""
+    options, default_test = manifest.options, get_reader(manifest.reader).test_videos
+    # A video may have no frame here: all its records are bad, or an earlier sample took none.
+    for name in (*(finding.video for finding in findings), *manifest.videos):
+        if name is not None and name != UNKNOWN_VIDEO:
+            videos.setdefault(name, split.VideoSummary())
+    manifest.own_split = split.own_split(videos)
+    chosen = manifest.videos = split.choose_split(videos, manifest, default_test, earlier, findings.append)
+    sample = split.sample_frames(videos, chosen, options.max_frames) if options.max_frames else None
+
+    def kept(key: FrameKey) -> bool:
+        return key[0] in chosen and (sample is None or key in sample)
+
+    def matters(finding: Finding) -> bool:
+        if finding.video is None or finding.frame is None:
+            return True
+        if finding.video not in chosen:
+            return not (options.train or options.val or options.test)
+        # A frame that could not be read had no chance to be sampled.
+        unread = finding.frame not in videos[finding.video].frames
+        return unread or kept((finding.video, finding.frame))
+
+    findings[:] = filter(matters, findings)
+    if lost := sum(not kept(key) for key in _edited(videos)):
+        place = f"annotations/{manifest.name}.sqlite"
+        findings.append(EDITS_LEFT_OUT(f"{lost:,} annotated frames are not in this build; they stay in {place}"))
+    return kept
+
+
+def _edited(videos: dict[str, split.VideoSummary]) -> list[FrameKey]:
+    return [(name, n) for name, video in videos.items() for n, rank in video.frames.items() if rank == split.EDITED]
+
+
+def _tools(given: list[str], names: Names) -> list[str]:
+    for tool in given:
+        if not names.find(tool, "tool"):
+            raise UsageError(f"--tools names '{tool}', which is no tool here. {names.suggest(tool, 'tool')}")
+    return [names.find(tool, "tool") or tool for tool in given]
+
+
+def _store(manifest: Manifest, findings: list[Finding], files: Iterable[SourceFile], folder: Path) -> None:
+    fates: Counter[str | None] = Counter()
+    with (folder / stored.FILES).open("wb") as stream:
+        for file in files:
+            fates[file.skipped] += 1
+            stream.write(to_line(file))
+    manifest.files_read, manifest.files_skipped = fates[None], {why: count for why, count in fates.items() if why}
+    write_lines(folder / stored.FINDINGS, findings)
+    manifest.checksums = {file.name: stored.file_sha256(file) for file in sorted(folder.iterdir())}
+    (folder / stored.MANIFEST).write_text(manifest.model_dump_json(indent=2), encoding="utf-8")
+    (folder / "README.md").write_text(render_card(manifest, findings), encoding="utf-8")
+
+
 def assemble(
     manifest: Manifest,
     workspace: Workspace,
@@ -85,47 +144,32 @@ def assemble(
 
     `findings` and `files()` are complete once `scenes` is exhausted. The caller holds the dataset's lock.
     """
-    options, reader, report = manifest.options, get_reader(manifest.reader), findings.append
-    names = Names(manifest.vocabulary)
-    clean = Cleaner(names, options.tools, report)
+    options, names = manifest.options, Names(manifest.vocabulary)
+    clean = Cleaner(names, options.tools, findings.append)
+
+    def nothing(message: str) -> BuildError:
+        expected = f"the {manifest.reader} reader expects {get_reader(manifest.reader).expects}"
+        return BuildError(manifest.name, [*findings, NOTHING(f"{message}; {expected}")])
+
     with atomic_folder(workspace.dataset(manifest.name)) as folder:
         spool = folder / "spool.jsonl"
-        videos = _spool(map(clean, _distinct(scenes, report)), spool)
+        videos = _spool(map(clean, _distinct(scenes, findings.append)), spool)
         if not videos:
-            report(
-                NOTHING(f"{manifest.source} yields no frames; the {manifest.reader} reader expects {reader.expects}")
-            )
-            raise BuildError(manifest.name, findings)
-        for tool in options.tools:
-            if not names.find(tool, "tool"):
-                raise UsageError(f"--tools names '{tool}', which is no tool here. {names.suggest(tool, 'tool')}")
+            raise nothing(f"{manifest.source} yields no frames")
         manifest.vocabulary = names.vocabulary
-        manifest.videos = split.choose_split(videos, reader, options, earlier, report)
-        sample = split.sample_frames(videos, manifest.videos, options.max_frames) if options.max_frames else None
-
-        def kept(key: FrameKey) -> bool:
-            return key[0] in manifest.videos and (sample is None or key in sample)
-
-        # What is wrong with a frame that is left out is no fault of this dataset.
-        findings[:] = [f for f in findings if f.video is None or f.frame is None or kept((f.video, f.frame))]
+        kept = _select(manifest, videos, findings, earlier)
+        findings[:] = {to_line(finding): finding for finding in findings}.values()
         errors = [finding.code for finding in findings if finding.severity == "error"]
         if errors and (not options.skip_invalid or split.TWO_SPLITS.code in errors):
             raise BuildError(manifest.name, findings)
+        tools = _tools(options.tools, names)
         counts = _write_scenes((scene for scene in read_lines(spool, Scene) if kept(scene.frame.key)), manifest, folder)
         spool.unlink()
-        if counts.frames.total() and not (counts.origins or counts.unlabelled or options.tools):
-            report(NOTHING(f"the label files of {manifest.source} hold no object and no question"))
-            raise BuildError(manifest.name, findings)
+        if not (counts.origins or counts.excluded or counts.unlabelled or _edited(videos)):
+            raise nothing(f"the label files of {manifest.source} hold no object and no question")
 
         counts.write_into(manifest)
         manifest.skipped_records = len(errors)
-        manifest.labelled = sorted(counts.objects.union(filter(None, (names.find(t, "tool") for t in options.tools))))
-        accounted = list(files())
-        manifest.files_skipped = dict(Counter(file.skipped for file in accounted if file.skipped))
-        manifest.files_read = len(accounted) - sum(manifest.files_skipped.values())
-        findings[:] = {to_line(finding): finding for finding in findings + counts.findings(manifest)}.values()
-        write_lines(folder / stored.FINDINGS, findings)
-        write_lines(folder / stored.FILES, accounted)
-        manifest.checksums = {file.name: stored.file_sha256(file) for file in sorted(folder.iterdir())}
-        (folder / stored.MANIFEST).write_text(manifest.model_dump_json(indent=2), encoding="utf-8")
-        (folder / "README.md").write_text(render_card(manifest, findings), encoding="utf-8")
+        manifest.labelled = sorted(counts.objects.union(tools))
+        findings += counts.findings(manifest)
+        _store(manifest, findings, files(), folder)

@@ -4,9 +4,10 @@ from collections import defaultdict
 
 from vqla_data import limits
 from vqla_data.build.boxes import Flag, check_box
-from vqla_data.questions.names import NAME_KINDS, AnswerKind, Names, fold
+from vqla_data.questions.names import AnswerKind, Names, fold
 from vqla_data.questions.templates import ANSWER_KINDS, FREE, match_template
 from vqla_data.schema import Box, Frame, Question, Report, Rule, Scene, SceneObject
+from vqla_data.source.faults import EMPTY
 
 UNKNOWN = Rule("answer-unknown", "error", "Correct the name, or add it or an alias for it with --vocabulary.")
 WRONG_TYPE = Rule("answer-wrong-type", "error", "Give an answer of the kind that the question asks for.")
@@ -14,7 +15,6 @@ BAD_TEXT = Rule("text-invalid", "error", f"Write a question and an answer of 1 t
 CONTRADICTION = Rule("location-contradicts-box", "warning", "Correct the answer or the box; it was kept as written.")
 DUPLICATE = Rule("box-duplicate", "warning", "Remove one of the two, unless there really are two.")
 DOUBTFUL = Rule("needs-review", "warning", "Nothing is asked about it until it is corrected in `vqla-data annotate`.")
-EMPTY = Rule("frame-empty", "warning", "It is kept, with no questions. Check that nothing is in view.")
 
 MIDLINE_TOLERANCE = 2.0  # pixels; sources differ in how they round a centre
 ARTICLES = {"organ": "an organ", "tool": "a tool", "action": "an action", "quadrant": "a quadrant"}
@@ -67,8 +67,9 @@ class Cleaner:
         misplaced = kind != "quadrant" and self.names.find(name, "quadrant")
         if not misplaced and len(name) <= limits.TEXT_CHARACTERS and (found := self.names.resolve(name, kind)):
             return found
-        other = next((other for other in (*NAME_KINDS, "quadrant") if self.names.find(name, other)), None)  # type: ignore[arg-type]
-        if other:
+        if not name.strip():
+            flag(UNKNOWN, f"the {kind} has no name")
+        elif other := next(iter(self.names.meanings(name)), None):
             flag(WRONG_TYPE, f"'{name}' is {ARTICLES[other]}, where {ARTICLES[kind]} is expected")
         else:
             flag(UNKNOWN, f"'{name[:80]}' is not a known {kind}. {self.names.suggest(name[:80], kind)}")
@@ -76,13 +77,15 @@ class Cleaner:
 
     def _object(self, item: SceneObject, frame: Frame, flag: Flag) -> bool:
         if not self.names.find(item.name, item.kind):
-            if self.names.find(item.name, "organ"):
+            if self.names.is_organ(item.name):
                 item.kind = "organ"
             elif self.names.find(item.name, "tool"):
                 item.kind = "tool"
         # A doubtful object may be of no known class; it keeps its name and adds none to the vocabulary.
-        known = self.names.find(item.name, item.kind)
-        name = (known or item.name) if item.doubt else self._name(item.name, item.kind, flag)
+        if item.doubt:
+            name: str | None = self.names.find(item.name, item.kind) or item.name
+        else:
+            name = self._name(item.name, item.kind, flag)
         if item.kind == "organ":
             item.action = None
         action = self._name(item.action, "action", flag) if item.action else None
@@ -107,7 +110,7 @@ class Cleaner:
             return True
         type, slot = match_template(item.question, self.names.vocabulary.questions) or (FREE, "")
         if type == FREE or (type == "tool" and not self.names.find(slot, "quadrant")):
-            item.type = FREE
+            item.type, item.answer = FREE, self.names.free_answer(item.answer)
             return True
         answer = self._name(item.answer, ANSWER_KINDS[type], flag)
         subject = self._name(slot, "tool", flag) if type in ("action", "location") else answer

@@ -14,6 +14,7 @@ from vqla_data.errors import UsageError, VqlaError
 from vqla_data.questions.names import load_vocabulary
 from vqla_data.schema import BuildOptions, Manifest, Split
 from vqla_data.source import Source
+from vqla_data.source.files import SYNTHETIC_MARKER, printable
 from vqla_data.store.atomic import locked
 from vqla_data.store.dataset import Dataset
 from vqla_data.store.records import explain
@@ -24,7 +25,9 @@ def _existing(path: Path, flag: str) -> Path:
     path = path.expanduser()
     if not path.exists():
         raise VqlaError(f"{path} does not exist; give the right path with {flag}.")
-    return path.resolve()
+    if printable(str(path := path.resolve())) != str(path):
+        raise VqlaError(f"The path {path} is not UTF-8; rename it, or give another with {flag}.")
+    return path
 
 
 def _relative(path: Path, start: Path) -> str | None:
@@ -52,12 +55,15 @@ def build_dataset(
         raise UsageError(explain(error)) from error
     path = _existing(Path(source or workspace.raw(name)), "--source")
     options.images = options.images and _existing(options.images, "--images")
-    vocabulary = spec.vocabulary
-    if options.vocabulary:
-        vocabulary = load_vocabulary(_existing(options.vocabulary, "--vocabulary"), vocabulary)
+    options.vocabulary = options.vocabulary and _existing(options.vocabulary, "--vocabulary")
+    if options.images and not options.images.is_dir():
+        raise UsageError(f"--images takes a folder, and {options.images} is a file.")
+    vocabulary = load_vocabulary(options.vocabulary, spec.vocabulary) if options.vocabulary else spec.vocabulary
     # Two hospitals may both have a `data/video1`; two builds of one folder share their videos.
     place = path if path.is_dir() else path.parent
     collection = spec.collection or f"{place.name}-{hashlib.sha256(os.fsencode(place)).hexdigest()[:6]}"
+    if (place / SYNTHETIC_MARKER).is_file():
+        collection += "-synthetic"
 
     with locked(workspace.dataset(name)):
         files = Source(path, name, workspace, options, vocabulary, collection)
@@ -71,6 +77,7 @@ def build_dataset(
             image_root_from_workspace=_relative(files.image_root, workspace.root),
             options=options,
             vocabulary=files.vocabulary,
+            own_split_stands=spec.keeps_split or files.exported,
         )
         earlier: dict[str, Split] = {}
         if workspace.annotations(name).exists():

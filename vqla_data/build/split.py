@@ -2,15 +2,15 @@
 
 import random
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from vqla_data.errors import UsageError, VqlaError, nearest, some
-from vqla_data.schema import UNKNOWN_VIDEO, BuildOptions, Report, Rule, Split
-from vqla_data.source import Reader
+from vqla_data.schema import UNKNOWN_VIDEO, BuildOptions, FrameKey, Manifest, Report, Rule, Split
+from vqla_data.source.faults import leak
 from vqla_data.source.naming import name_key, video_name
 
 TWO_SPLITS = Rule("video-in-two-splits", "error", "List each video in one of --train, --val and --test.")
-LEAKING = Rule("source-split-leaks", "warning", "It was not used: this dataset is split by video.")
 NO_VIDEO = Rule(
     "video-unknown", "warning", "Say where the video's name is with --video-pattern; until then they are unassigned."
 )
@@ -21,17 +21,20 @@ CHOSEN = Rule("split-chosen", "info", "Give another with --train, --val and --te
 
 TEST_SHARE = 0.2
 TRIES = 200
+MANY_VIDEOS = 20
+EDITED, LABELLED, UNLABELLED = range(3)
 
 
 @dataclass(slots=True)
 class VideoSummary:
-    frames: list[int] = field(default_factory=list)
+    frames: dict[int, int] = field(default_factory=dict)
+    """Each frame's rank: EDITED, LABELLED or UNLABELLED."""
     labelled: int = 0
     classes: set[str] = field(default_factory=set)
     own_splits: set[Split] = field(default_factory=set)
 
 
-def _by_flags(videos: dict[str, VideoSummary], options: BuildOptions, report: Report) -> dict[str, Split]:
+def _by_flags(videos: Collection[str], options: BuildOptions, report: Report) -> dict[str, Split]:
     by_key = {name_key(video): video for video in videos}
     chosen: dict[str, Split] = {}
     flags: dict[Split, list[str]] = {"train": options.train, "val": options.val, "test": options.test}
@@ -52,16 +55,12 @@ def _number(key: str) -> str:
     return key[len(key.rstrip("0123456789")) :]
 
 
-def _own(videos: dict[str, VideoSummary], reader: Reader) -> dict[str, Split] | None:
-    """The source's own split, if it is by video and leaves something to test on."""
-    if any(len(video.own_splits) > 1 for video in videos.values()):
-        return None
-    own = {name: split for name, video in videos.items() for split in video.own_splits}
-    if reader.keeps_split or "test" in own.values():
-        return own
-    if set(own.values()) == {"train", "val"}:
-        return {name: "test" if split == "val" else split for name, split in own.items()}
-    return None
+def own_split(videos: dict[str, VideoSummary]) -> dict[str, Split]:
+    """The source's own split if it is by video, else nothing."""
+    known = {name: video.own_splits for name, video in videos.items() if name != UNKNOWN_VIDEO}
+    if any(len(splits) > 1 for splits in known.values()):
+        return {}
+    return {name: split for name, splits in known.items() for split in splits}
 
 
 def seeded_test_videos(classes: dict[str, set[str]]) -> set[str]:
@@ -77,30 +76,48 @@ def seeded_test_videos(classes: dict[str, set[str]]) -> set[str]:
     return set(max((draw.sample(names, size) for _ in range(TRIES)), key=coverage))
 
 
+def _frames_taken_for_videos(videos: dict[str, VideoSummary]) -> bool:
+    """Many videos, nearly all of one frame, are misread names: a split of them would be a split by frame."""
+    return len(videos) > MANY_VIDEOS and sum(len(video.frames) == 1 for video in videos.values()) > 0.9 * len(videos)
+
+
 def choose_split(
-    videos: dict[str, VideoSummary], reader: Reader, options: BuildOptions, earlier: dict[str, Split], report: Report
+    videos: dict[str, VideoSummary],
+    manifest: Manifest,
+    default_test: Collection[str],
+    earlier: dict[str, Split],
+    report: Report,
 ) -> dict[str, Split]:
     """The split of each video that is kept: by the flags, else the source's own, the default, or a seeded one.
 
     `earlier` is the split from before the latest annotations: labelling more never moves a test video.
     """
-    known = {name: video for name, video in videos.items() if name != UNKNOWN_VIDEO}
+    options, known = manifest.options, {name: video for name, video in videos.items() if name != UNKNOWN_VIDEO}
     if leaking := [name for name, video in known.items() if len(video.own_splits) > 1]:
-        report(LEAKING(f"the source's own split leaks: it puts {some(leaking, 10)} on more than one side"))
+        report(leak(leaking))
     if UNKNOWN_VIDEO in videos:
         report(NO_VIDEO(f"the video of {len(videos[UNKNOWN_VIDEO].frames):,} frames cannot be told from their names"))
     if options.train or options.val or options.test:
         return _by_flags(known, options, report)
-    unassigned: dict[str, Split] = dict.fromkeys(videos, "unassigned")
+    unassigned: dict[str, Split] = dict.fromkeys((name for name in videos if videos[name].frames), "unassigned")
     labelled = {name: video for name, video in known.items() if video.labelled}
-    if len(labelled) < 2 and not reader.keeps_split:
-        report(UNASSIGNED(f"the source has {'one' if labelled else 'no'} labelled video that can be told apart"))
-        return unassigned
-    if (own := _own(labelled, reader)) is not None:
+    own = {name: split for name, split in manifest.own_split.items() if name in labelled}
+    if not (own and manifest.own_split_stands):
+        if len(labelled) < 2:
+            report(UNASSIGNED(f"the source has {'one' if labelled else 'no'} labelled video that can be told apart"))
+            return unassigned
+        if not options.video_pattern and _frames_taken_for_videos(known):
+            report(NO_VIDEO(f"the names give {len(known):,} videos of about one frame each, such as {some(known, 2)}"))
+            return unassigned
+        if set(own.values()) == {"train", "val"}:
+            own = {name: "test" if split == "val" else split for name, split in own.items()}
+        elif "test" not in own.values():
+            own = {}
+    if own:
         if rest := [name for name in labelled if name not in own]:
             report(UNASSIGNED(f"the source's own split leaves out {some(rest)}"))
         return unassigned | own
-    default = {name_key(name) for name in reader.test_videos}
+    default = {name_key(name) for name in default_test}
     test = {name for name in labelled if name_key(name) in default}
     if not 0 < len(test) < len(labelled):
         test = {name for name in labelled if earlier.get(name) == "test"}
@@ -109,10 +126,11 @@ def choose_split(
     return unassigned | {name: "test" if name in test else "train" for name in labelled}
 
 
-def sample_frames(videos: dict[str, VideoSummary], splits: dict[str, Split], most: int) -> set[tuple[str, int]]:
-    """A seeded sample of at most `most` frames of each split."""
+def sample_frames(videos: dict[str, VideoSummary], splits: dict[str, Split], most: int) -> set[FrameKey]:
+    """A seeded sample of at most `most` frames of each split: edited ones first, unlabelled ones last."""
     kept = set()
     for split in set(splits.values()):
         keys = sorted((name, frame) for name in splits if splits[name] == split for frame in videos[name].frames)
-        kept.update(random.Random(0).sample(keys, min(most, len(keys))))
+        random.Random(0).shuffle(keys)
+        kept.update(sorted(keys, key=lambda key: videos[key[0]].frames[key[1]])[:most])
     return kept

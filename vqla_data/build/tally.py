@@ -3,13 +3,14 @@
 from collections import Counter, defaultdict
 
 from vqla_data.errors import some
-from vqla_data.questions.templates import question_key
+from vqla_data.questions.templates import FREE, question_key
 from vqla_data.schema import SPLITS, Finding, Manifest, QAPair, Rule, Scene, Split, SplitCounts
 
 MISSING = Rule("image-missing", "warning", "Put the frames there, or give their folder with --images, and build again.")
 SEVERAL = Rule("several-answers", "info", "Scoring accepts any of a question's answers; nothing needs doing.")
 UNSEEN = Rule("test-class-unseen", "warning", "Train on a video that has them, or expect these pairs to be missed.")
-RULES = (MISSING, SEVERAL, UNSEEN)
+FREE_TEXT = Rule("question-free", "info", "If one is a template's question in other words, say so with --vocabulary.")
+RULES = (MISSING, SEVERAL, UNSEEN, FREE_TEXT)
 
 
 class Tally:
@@ -20,12 +21,14 @@ class Tally:
         self.types: dict[Split, Counter[str]] = defaultdict(Counter)
         self.origins: Counter[str] = Counter()
         self.objects: set[str] = set()
-        self.missing = self.unlabelled = self.several = 0
+        self.missing = self.unlabelled = self.excluded = self.several = 0
+        self.free: Counter[str] = Counter()
         self.first_missing: Scene | None = None
 
     def add(self, scene: Scene, pairs: list[QAPair]) -> None:
         self.frames[scene.split] += scene.labelled
         self.unlabelled += not scene.labelled
+        self.excluded += len(scene.excluded)
         if scene.frame.path is None:
             self.missing += 1
             self.first_missing = self.first_missing or scene
@@ -42,6 +45,8 @@ class Tally:
             self.types[pair.split][pair.type] += 1
             if pair.subject:
                 self.subjects[pair.split][pair.subject] += 1
+            if pair.type == FREE and pair.origin == "imported":
+                self.free[pair.question] += 1
             answers[question_key(pair.question)].add((pair.answer, pair.box))
         self.several += sum(len(found) > 1 for found in answers.values())
 
@@ -65,8 +70,11 @@ class Tally:
         if self.first_missing:
             message = f"{self.missing:,} frames have no image under {manifest.image_root}; this is the first"
             found.append(MISSING(message, self.first_missing.file))
+        if self.free:
+            example = next(iter(self.free))[:80]
+            found.append(FREE_TEXT(f"{self.free.total():,} pairs follow no template, such as '{example}'"))
         if self.several:
-            found.append(SEVERAL(f"{self.several:,} questions have several right answers or boxes"))
+            found.append(SEVERAL(f"questions with several right answers or boxes: {self.several:,}"))
         if self.classes["train"] and (unseen := sorted(self.classes["test"].keys() - self.classes["train"].keys())):
             found.append(UNSEEN(f"test answers that training never shows: {some(unseen, 10)}"))
         return found

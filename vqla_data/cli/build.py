@@ -1,4 +1,4 @@
-"""`vqla-data build`."""
+"""`vqla-data build` and `validate`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -73,3 +73,30 @@ def build(
         print(f"  {manifest.skipped_records:,} invalid records were left out")
     skipped = "".join(f", {count:,} skipped ({reason})" for reason, count in manifest.files_skipped.items())
     print(f"  files: {manifest.files_read:,} read{skipped}")
+
+
+@app.command()
+def validate(
+    name: Annotated[str, typer.Argument(help="The dataset.")],
+    workspace: WorkspaceOption = None,
+    json: JsonOption = False,
+) -> None:
+    """Decode every image, and report all that is wrong with a dataset. The exit status is 1 if there are errors.
+
+    \b
+    Example: vqla-data validate m2cai
+    """
+    from vqla_data.build.refresh import open_dataset
+    from vqla_data.build.validate import validate_dataset
+
+    result = validate_dataset(open_dataset(name, workspace))
+    errors, warnings = result.count("error"), result.count("warning")
+    if json:
+        counts = {"images": result.images, "errors": errors, "warnings": warnings}
+        print_json({"name": name, "valid": not errors, **counts, "findings": result.findings})
+    else:
+        print_findings(result.findings)
+        verdict = "is not valid" if errors else "is valid"
+        print(f"{name} {verdict}. Images decoded: {result.images:,}; errors: {errors:,}; warnings: {warnings:,}.")
+    if errors:
+        raise typer.Exit(1)

@@ -1,12 +1,19 @@
 """m2cai16-tool-locations: seven tools in ten cholecystectomies."""
 
-from vqla_data.formats import voc
-from vqla_data.schema import Vocabulary
-from vqla_data.source import Reader
+from collections.abc import Iterator
 
-VOCABULARY = Vocabulary(
-    tools=["grasper", "bipolar_forceps", "hook", "monopolar_curved_scissors", "clipper", "irrigator", "specimenbag"],
-    aliases={"Bipolar": "bipolar_forceps", "Scissors": "monopolar_curved_scissors"},
-    closed=["tool"],
-)
-READER = Reader(voc.read, "Annotations/*.xml beside JPEGImages/", VOCABULARY, "m2cai", ("v07", "v09"))
+from vqla_data.datasets.layouts import pass_over, without_own_split
+from vqla_data.datasets.vocabularies import M2CAI
+from vqla_data.formats import voc, vqla
+from vqla_data.schema import Scene
+from vqla_data.source import Reader, Source
+
+
+def read(source: Source) -> Iterator[Scene]:
+    if files := vqla.label_files(source):
+        pass_over(source, source.files(".xml"), "VQLA labels")
+        return vqla.read_files(source, files)
+    return without_own_split(source, voc.read(source))
+
+
+READER = Reader(read, "Annotations/*.xml beside JPEGImages/, or vqla/*.txt", M2CAI, "m2cai", ("v07", "v09"))

@@ -1,52 +1,125 @@
 """Pascal VOC, and the EndoVis scene XML that derives from it. Both are 1-based."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from vqla_data.schema import Box, Scene, SceneObject, Split
-from vqla_data.source import Reader, Source
-from vqla_data.source.naming import SPLIT_NAMES, folder_split, stem
+from lxml import etree
+
+from vqla_data.errors import VqlaError
+from vqla_data.formats.target import Target, Writer, number
+from vqla_data.schema import Box, Frame, Scene, SceneObject, Split
+from vqla_data.source import BadRecord, Reader, Source
+from vqla_data.source.faults import EMPTY
+from vqla_data.source.naming import SPLIT_NAMES, folder_split, identify, stem
 from vqla_data.source.parsing import parse_number, parse_xml
+from vqla_data.source.source import Crops, Size
+
+CORNERS = ("xmin", "ymin", "xmax", "ymax")
 
 
 def _listed_splits(source: Source) -> dict[str, Split]:
-    """Each frame's split by the `ImageSets` lists."""
+    """Each frame's split by the `ImageSets` lists. A frame in two lists stays in the first that was read."""
     listed: dict[str, Split] = {}
-    for file in source.files(".txt"):
-        if "imagesets/" in file.lower() and (split := SPLIT_NAMES.get(stem(file).lower())):
-            with source.record(file):
-                listed |= {stem(line.strip()): split for line in source.read_text(file).splitlines()}
+    # The lists of other tasks, such as Segmentation, are other splits of the same frames.
+    for file in source.files(*(f"imagesets{task}/{name}.txt" for task in ("/main", "") for name in SPLIT_NAMES)):
+        with source.record(file):
+            for line in source.read_text(file).splitlines():
+                listed.setdefault(stem(line.strip()), SPLIT_NAMES[stem(file).lower()])
     return listed
 
 
+def _children(element: Any) -> dict[Any, Any]:
+    return {} if element is None else {child.tag: child for child in element}
+
+
+def _texts(element: Any) -> dict[Any, str]:
+    return {} if element is None else {child.tag: child.text or "" for child in element}
+
+
 def _object(element: Any) -> SceneObject:
-    corners = (parse_number(element.findtext(f"bndbox/{tag}"), tag) for tag in ("xmin", "ymin", "xmax", "ymax"))
+    texts, corners = _texts(element), _texts(_children(element).get("bndbox"))
     return SceneObject(
-        name=element.findtext("name") or "",
-        box=Box(*corners).shifted(-1),
-        action=(element.findtext("interaction") or "").strip() or None,
+        name=texts.get("name", "").strip(),
+        kind="organ" if texts.get("kind") == "organ" else "tool",
+        box=Box(*[parse_number(corners.get(tag), tag) for tag in CORNERS]).shifted(-1),
+        action=texts.get("interaction", "").strip() or None,
         line=element.sourceline,
     )
 
 
-def read(source: Source, usual_size: tuple[int, int] | None = None) -> Iterator[Scene]:
-    listed = _listed_splits(source)
-    for file in source.files(".xml"):
-        with source.record(file):
-            root = parse_xml(source.read_bytes(file))
-            size = None
-            if (given := root.find("size")) is not None:
-                size = (
-                    int(parse_number(given.findtext("width"), "width")),
-                    int(parse_number(given.findtext("height"), "height")),
-                )
-            frame = source.frame(file, size=size, usual_size=usual_size)
+def _size(element: Any) -> Size | None:
+    """Some labelling tools write 0 or nothing where they do not know the size."""
+    texts = _texts(element)
+    width, height = (int(parse_number(texts.get(tag, "").strip() or 0, tag)) for tag in ("width", "height"))
+    return (width, height) if width and height else None
+
+
+def _frame_name(source: Source, file: str, named: Any, own_names: set[str]) -> str:
+    """The XML's own name. `<filename>` is often stale, so it counts only if it alone finds an unclaimed image."""
+    name = "" if named is None else (named.text or "").strip().replace("\\", "/")
+    if not name or stem(name) in own_names or source.images.find(file, *identify(file, source.pattern)):
+        return file
+    return name if len(source.images.find(name, *identify(name, source.pattern))) == 1 else file
+
+
+def read(source: Source, usual_size: Size | None = None, crops: Crops | None = None) -> Iterator[Scene]:
+    listed, files = _listed_splits(source), source.files(".xml")
+    own_names = set(map(stem, files))
+    for file in files:
+        with source.record(file, about=file):
+            split = listed.get(stem(file)) or folder_split(file) or "unassigned"
+            data = source.read_bytes(file)
+            if not data.strip():
+                source.report(EMPTY("the file is empty", file, None, source.key(file)))
+                continue
+            root = parse_xml(data)
+            if root.tag != "annotation":
+                source.skip(file, "XML that is not Pascal VOC")
+                continue
+            parts = _children(root)
+            name = _frame_name(source, file, parts.get("filename"), own_names)
+            frame = source.frame(name, size=_size(parts.get("size")), usual_size=usual_size, crops=crops)
             objects = []
             for element in root.iterchildren("object", "objects"):
-                with source.record(file, element.sourceline):
+                try:
                     objects.append(_object(element))
-            split = listed.get(stem(file)) or folder_split(file) or "unassigned"
+                except BadRecord as bad:
+                    source.report(bad.rule(str(bad), file, element.sourceline, frame.key))
             yield Scene(frame=frame, objects=objects, split=split, file=file)
 
 
+def to_xml(image_name: str, frame: Frame, objects: Iterable[SceneObject]) -> str:
+    def add(parent: Any, tag: str, **texts: object) -> Any:
+        element = etree.Element(tag) if parent is None else etree.SubElement(parent, tag)
+        for name, text in texts.items():
+            if text is not None:
+                etree.SubElement(element, name).text = str(text)
+        return element
+
+    root = add(None, "annotation", filename=image_name)
+    add(root, "size", width=frame.width, height=frame.height, depth=3)
+    for item in objects:
+        own = {"kind": "organ" if item.kind == "organ" else None, "interaction": item.action}
+        element = add(root, "object", name=item.name, **own, pose="Unspecified", truncated=0, difficult=0)
+        add(element, "bndbox", **dict(zip(CORNERS, map(number, item.box.shifted(1)), strict=True)))
+    return etree.tostring(root, encoding="unicode", pretty_print=True)
+
+
+def write(target: Target) -> None:
+    lists = defaultdict(list)
+    for scene, _ in target.scenes():
+        name = target.stem(scene.frame)
+        image = target.image(scene.frame, f"JPEGImages/{name}") or f"{name}.jpg"
+        try:
+            text = to_xml(image.rpartition("/")[2], scene.frame, target.objects(scene))
+        except ValueError as error:
+            raise VqlaError(f"A name in frame {name} holds a control character, which XML cannot hold.") from error
+        target.write_text(f"Annotations/{name}.xml", text)
+        lists[scene.split].append(name)
+    for split, names in lists.items():
+        target.write_text(f"ImageSets/Main/{split}.txt", "".join(f"{name}\n" for name in names))
+
+
 READER = Reader(read, "Pascal VOC XML files, one a frame")
+WRITER = Writer(write, drops="the QA pairs (the templates ask again on import) and the labels' origins")

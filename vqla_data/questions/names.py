@@ -31,6 +31,12 @@ _QUADRANT_SPELLINGS = {
     for spelling in (side + word, word + side)
 }
 
+# Box formats do not say what is an organ. Unless a vocabulary decides, these are not taken for tools.
+_ORGANS = {
+    "kidney", "gallbladder", "liver", "cysticduct", "cysticartery", "spleen", "stomach", "pancreas", "colon",
+    "smallintestine", "intestine", "bladder", "prostate", "uterus", "ovary", "ureter", "appendix", "lung",
+}  # fmt: skip
+
 
 class Names:
     """Looks names up within one kind, so that the action `Suction` and the tool `suction` stay apart.
@@ -46,10 +52,26 @@ class Names:
             aliases = {fold(alias): known[fold(to)] for alias, to in vocabulary.aliases.items() if fold(to) in known}
             self._known[kind] = known | aliases
         self._aliases = {fold(alias): to for alias, to in vocabulary.aliases.items()}
+        self._free: dict[str, str] = {}
 
     def find(self, name: str, kind: AnswerKind) -> str | None:
         """The known class that `name` means."""
         return self._known[kind].get(fold(name))
+
+    def meanings(self, name: str) -> dict[AnswerKind, str]:
+        """The class that `name` means in each kind that knows it."""
+        return {kind: known[fold(name)] for kind, known in self._known.items() if fold(name) in known}
+
+    def is_organ(self, name: str) -> bool:
+        if self.find(name, "organ"):
+            return True
+        return not {"organ", "tool"} & set(self.vocabulary.closed) and fold(name) in _ORGANS
+
+    def free_answer(self, answer: str) -> str:
+        """A free question's answer: the one class that it can mean, else its first spelling in any letter case."""
+        if len(meanings := self.meanings(answer)) == 1:
+            return meanings.popitem()[1]
+        return answer if meanings else self._free.setdefault(" ".join(answer.casefold().split()), answer)
 
     def resolve(self, name: str, kind: AnswerKind) -> str | None:
         """Like `find`, but a kind that is not closed takes a new name as a new class."""

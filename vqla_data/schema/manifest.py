@@ -53,6 +53,7 @@ class Manifest(Record):
     labelled: list[str] = Field([], description="The organs and tools that are labelled wherever they appear.")
     videos: dict[str, Split] = {}
     own_split: dict[str, Split] = Field({}, description="The source's own split, if it has one by video.")
+    own_split_stands: bool = Field(False, description="A benchmark's or an export's split is kept even if incomplete.")
     splits: dict[Split, SplitCounts] = {}
     origins: dict[str, int] = Field({}, description="Labels by origin.")
     missing_frames: int = 0

@@ -13,17 +13,24 @@ SPLIT_NAMES: dict[str, Split] = {
     **dict.fromkeys(("val", "valid", "validation"), "val"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
+# How `vqla-data export` names frames. There, any text may be a video's name.
+EXPORTED = re.compile(r"(?:^|/)(?P<video>[^/]+)(?:_|/left_frames/|/vqla/label/)frame(?P<frame>\d+)(?:\.\w+)?$")
 # Folders and name prefixes that say what a file is, not which video it is from.
 _GENERIC = re.compile(
-    r"(?:jpeg|png|left|right|raw|rgb|obj|yolo|voc|coco|all|train|val|valid|test)?"
+    r"(?:jpeg|png|left|right|raw|rgb|obj|yolo|voc|coco|all|train|val|valid|test|instruments?(?=mask)|type)?"
     r"(?:images?|imgs?|frames?|pictures?|photos?|screenshots?|labels?|annotations?|masks?|xmls?|txts?|jsons?|data"
     r"|datasets?|vqla|vqa|classification|groundtruth|default|upload|media|files|export|videos|traindata|devkit"
     r"|train|training|val|valid|validation|test|testing|trainval|unassigned|batch|part|fold|voc)\d*"
 )
 _VIDEO_WORD = re.compile(r"(?:video|vid|seq|case|patient|clip|surgery|procedure)[\s_-]?\w", re.IGNORECASE)
-_UPLOAD_HASH = re.compile(r"[0-9a-f]{8}-(?=.)")
-_NUMBERED = re.compile(r"(.*?)(?:[\s_.-]*(frame|img|image))?[\s_.-]*(?<!\d)(\d{1,15})", re.IGNORECASE)
+_NUMBERED_VIDEO = re.compile(r"(?:v|video|vid|seq|sequence|instrumentdataset|case|patient)\d+")
+_ADDED_BY_TOOLS = re.compile(r"^[0-9a-f]{8}-(?=.)|_(?:jpe?g|png)\.rf\.\w+$")  # by Label Studio and by Roboflow
+_FRAME_WORD = re.compile(r"(?:frame|img|image)$", re.IGNORECASE)
 _SEQUENCE = re.compile(r"(?:seq|sequence|instrumentdataset)(\d+)")
+_SUFFIX = re.compile(r"\.[A-Za-z][A-Za-z0-9]{1,4}")
+_LEADING_ZEROS, _BETWEEN_NUMBERS = re.compile(r"(?<!\d)0+(?=\d)"), re.compile(r"(?<=\d)[\s_-]+(?=\d)")
+_SEPARATORS = " \t_.-"
+_LONGEST_NAME, _LONGEST_NUMBER = 255, 15
 
 
 class Identity(NamedTuple):
@@ -34,23 +41,36 @@ class Identity(NamedTuple):
 @lru_cache(maxsize=4096)
 def name_key(name: str) -> str:
     """What `seq7`, `seq_7` and `Seq_07`, or `frame_421` and `frame_000421`, share."""
-    return fold(re.sub(r"(?<=\d)[\s_-]+(?=\d)", ".", re.sub(r"(?<!\d)0+(?=\d)", "", name)))
+    return fold(_BETWEEN_NUMBERS.sub(".", _LEADING_ZEROS.sub("", name[-_LONGEST_NAME:])))
 
 
+@lru_cache(maxsize=4096)
 def video_name(name: str) -> str:
     """EndoVis sequences are `seq_N` however they were spelled; other videos keep their name."""
     match = _SEQUENCE.fullmatch(name_key(name))
     return f"seq_{match[1]}" if match else name
 
 
+def numbered_video(name: str) -> str | None:
+    """The video that a name such as `seq_1` or `Video03` is beyond doubt."""
+    return video_name(name) if _NUMBERED_VIDEO.fullmatch(name_key(name)) else None
+
+
 def stem(path: str) -> str:
-    return re.sub(r"\.[A-Za-z][A-Za-z0-9]{1,4}$", "", path.rpartition("/")[2])
+    name = path.rpartition("/")[2]
+    dot = name.rfind(".")
+    return name[:dot] if dot >= 0 and _SUFFIX.fullmatch(name, dot) else name
+
+
+@lru_cache(maxsize=4096)
+def _split_of_folder(folder: str) -> Split | None:
+    parts = (fold(part).rstrip("0123456789") for part in reversed(folder.split("/")))
+    return next((SPLIT_NAMES[part] for part in parts if part in SPLIT_NAMES), None)
 
 
 def folder_split(path: str) -> Split | None:
     """The split that a folder on the path is named after."""
-    folders = (fold(part).rstrip("0123456789") for part in reversed(path.split("/")[:-1]))
-    return next((SPLIT_NAMES[folder] for folder in folders if folder in SPLIT_NAMES), None)
+    return _split_of_folder(path.rpartition("/")[0])
 
 
 def compile_pattern(pattern: str | None) -> re.Pattern[str] | None:
@@ -67,28 +87,31 @@ def _video_of_folder(folder: str) -> str | None:
 
 
 @lru_cache(maxsize=4096)
-def _names_a_video(prefix: str, says_frame: bool) -> bool:
-    """Whether the text before a frame number is surely a video's name. A wrong yes would split by frame."""
-    if not any(map(str.isalpha, prefix)) or _GENERIC.fullmatch(fold(prefix)):
-        return False
-    return says_frame or prefix[-1].isdigit() or bool(_VIDEO_WORD.match(prefix))
+def _video_of_prefix(prefix: str) -> str | None:
+    """The video that the text before a frame number surely names. A wrong guess would split by frame."""
+    text, says_frame = _FRAME_WORD.subn("", prefix.rstrip(_SEPARATORS))
+    text = text.rstrip(_SEPARATORS)
+    if not text or _GENERIC.fullmatch(fold(text)):
+        return None
+    if not any(map(str.isalpha, text)):
+        return text if says_frame else None
+    return text if says_frame or text[-1].isdigit() or _VIDEO_WORD.match(text) else None
 
 
 def identify(path: str, pattern: re.Pattern[str] | None = None) -> Identity:
     """The video and frame number of a relative path: by the user's pattern, else its name, else its folder."""
-    name = stem(path)
-    if upload := _UPLOAD_HASH.match(name):
-        name = name[upload.end() :]
-    numbered = _NUMBERED.fullmatch(name[-255:])
-    number = int(numbered[3]) if numbered else None
-    if pattern:
-        match = pattern.search(path.rpartition("/")[2]) or pattern.search(path)
-        named = match.groupdict() if match else {}
-        video = (named.get("video") or match[min(pattern.groups, 1)]) if match else None
+    folder, _, file = path.rpartition("/")
+    name = _ADDED_BY_TOOLS.sub("", stem(file[-_LONGEST_NAME:]))
+    prefix = name.rstrip("0123456789")
+    number = int(name[len(prefix) :]) if 0 < len(name) - len(prefix) <= _LONGEST_NUMBER else None
+    if pattern and (match := pattern.search(file) or pattern.search(path)):
+        named = match.groupdict()
+        video = named.get("video") or match[min(pattern.groups, 1)]
         if (named.get("frame") or "").isdecimal():
-            number = int(named["frame"])
-    elif numbered and _names_a_video(numbered[1], bool(numbered[2])):
-        video = numbered[1]
+            number = int(named["frame"][-_LONGEST_NUMBER:])
+    elif pattern and pattern is not EXPORTED:
+        video = None
     else:
-        video = _video_of_folder(path.rpartition("/")[0])
+        video = _video_of_prefix(prefix) if number is not None else None
+        video = video or _video_of_folder(folder)
     return Identity(video_name(video) if video else None, number)

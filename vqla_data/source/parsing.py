@@ -5,7 +5,7 @@ from typing import Any
 
 from lxml import etree
 
-from vqla_data.source.source import UNREADABLE, BadRecord
+from vqla_data.source.faults import UNREADABLE, BadRecord
 
 # libxml2 itself refuses nesting deeper than 256.
 _XML = etree.XMLParser(resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True)

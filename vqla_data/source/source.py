@@ -1,36 +1,39 @@
 """The source of one build, as a reader sees it."""
 
 import hashlib
+import os
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
+
+from pydantic import ValidationError
 
 from vqla_data import limits
 from vqla_data.errors import VqlaError, some
 from vqla_data.images import IMAGE_SUFFIXES, image_size
-from vqla_data.schema import UNKNOWN_VIDEO, Box, BuildOptions, Finding, Frame, Rule, SourceFile, Vocabulary
-from vqla_data.source.files import is_hidden, walk
-from vqla_data.source.image_index import ImageIndex
-from vqla_data.source.naming import compile_pattern, identify, name_key, video_name
+from vqla_data.schema import UNKNOWN_VIDEO, Box, BuildOptions, Finding, Frame, FrameKey, SourceFile, Vocabulary
+from vqla_data.source.faults import (
+    IMAGE_AMBIGUOUS,
+    IMAGE_CORRUPT,
+    IMAGE_SIZE,
+    NAME_NOT_UTF8,
+    SIZE_UNKNOWN,
+    UNREADABLE,
+    BadRecord,
+)
+from vqla_data.source.faults import NOT_UTF8 as NOT_UTF8
+from vqla_data.source.faults import TOO_LARGE as TOO_LARGE
+from vqla_data.source.files import is_hidden, printable, walk
+from vqla_data.source.image_index import ImageIndex, in_label_folder
+from vqla_data.source.naming import EXPORTED, compile_pattern, identify, name_key, numbered_video, video_name
+from vqla_data.store.records import explain
 from vqla_data.store.workspace import Workspace
 
-UNREADABLE = Rule("unreadable", "error", "Correct the file, or leave the record out with --skip-invalid.")
-NOT_UTF8 = Rule("not-utf8", "error", "Save the file as UTF-8 (in Excel: 'CSV UTF-8').")
-TOO_LARGE = Rule("file-too-large", "error", "Split the file into several.")
-IMAGE_CORRUPT = Rule("image-corrupt", "error", "Copy or download the image again.")
-IMAGE_SIZE = Rule("image-size", "error", "Use the images that were labelled: on others the boxes would be misplaced.")
-IMAGE_AMBIGUOUS = Rule("image-ambiguous", "error", "Give the folder that holds the labelled frames with --images.")
-SIZE_UNKNOWN = Rule("size-unknown", "error", "Give the folder that holds the frames with --images.")
-
-
-class BadRecord(Exception):
-    """Raised inside `Source.record` to report a finding and go on with the next record."""
-
-    def __init__(self, rule: Rule, message: str, line: int | None = None) -> None:
-        super().__init__(message)
-        self.rule, self.line = rule, line
+EXPORT_MARKER = ".vqla-export.json"
+Size = tuple[int, int]
+Crops = dict[Size, Box]
 
 
 class Source:
@@ -52,33 +55,56 @@ class Source:
         self.vocabulary, self.collection = vocabulary, collection
         self.root = path if path.is_dir() else path.parent
         self.image_root = options.images or self.root
-        self.pattern = compile_pattern(options.video_pattern)
+        self.exported = (self.root / EXPORT_MARKER).is_file()
+        self.pattern = compile_pattern(options.video_pattern) or (EXPORTED if self.exported else None)
+        self.masks_in_label_folders = False
+        """A reader sets this, before it asks for a frame, if images in `labels/` or `annotations/` are never frames."""
         self.findings: list[Finding] = []
         self.report = self.findings.append
         self._listing = list(walk(path, workspace.root)) if path.is_dir() else [path.name]
+        self._own_video = numbered_video(self.root.name)
         self._read: dict[str, str | None] = {}
         self._skipped: dict[str, str] = {}
         self._videos: dict[str, str] = {}
         self._numbers: dict[str, dict[int, str]] = defaultdict(dict)
         self._given: dict[tuple[str, str], int] = {}
+        self._video_sizes: dict[str, Size | None] = {}
 
     def files(self, *suffixes: str) -> list[str]:
         """The files that end in one of the lower-case suffixes, in sorted order."""
-        return [file for file in self._listing if file.lower().endswith(suffixes) and not is_hidden(file)]
+        return self._named(self._listing, suffixes)
+
+    def _named(self, listing: list[str], suffixes: tuple[str, ...]) -> list[str]:
+        found = []
+        for file in listing:
+            if file.lower().endswith(suffixes) and not is_hidden(file):
+                if printable(file) == file:
+                    found.append(file)
+                else:
+                    self.report(NAME_NOT_UTF8("the file's name is not UTF-8", printable(file)))
+                    self.skip(file, "name is not UTF-8")
+        return found
 
     @cached_property
     def images(self) -> ImageIndex:
-        listing = self._listing if self.image_root == self.path else walk(self.image_root, self.workspace.root)
-        found = (file for file in listing if file.lower().endswith(IMAGE_SUFFIXES) and not is_hidden(file))
+        listing = self._listing if self.image_root == self.path else list(walk(self.image_root, self.workspace.root))
+        found = self._named(listing, IMAGE_SUFFIXES)
+        if self.masks_in_label_folders:
+            found = [file for file in found if not in_label_folder(file)]
         return ImageIndex(found, self.pattern)
 
     @contextmanager
-    def record(self, file: str | None, line: int | None = None) -> Iterator[None]:
-        """Read one file, line or entry: a `BadRecord` inside becomes a finding, and reading goes on after the block."""
+    def record(self, file: str | None, line: int | None = None, about: str | None = None) -> Iterator[None]:
+        """Read one file, line or entry: a `BadRecord` inside becomes a finding, and reading goes on after the block.
+
+        `about` names the one frame that the record is about; its fault then does not stop a build without that video.
+        """
         try:
             yield
-        except BadRecord as bad:
-            self.report(bad.rule(str(bad), file, bad.line or line))
+        except (BadRecord, ValidationError) as error:
+            bad = error if isinstance(error, BadRecord) else BadRecord(UNREADABLE, explain(error))
+            key = bad.key or (self.key(about) if about else None)
+            self.report(bad.rule(printable(str(bad)), file, bad.line or line, key))
 
     def use(self, file: str) -> Path:
         """Count a file as read, and give its full path."""
@@ -89,10 +115,14 @@ class Source:
         self._skipped[file] = reason
 
     def read_bytes(self, file: str) -> bytes:
-        path = self.use(file)
-        if path.stat().st_size > limits.LABEL_FILE_BYTES:
-            raise BadRecord(TOO_LARGE, f"the file is larger than the limit of {limits.LABEL_FILE_BYTES:,} bytes")
-        data = path.read_bytes()
+        self._read[file] = None
+        try:
+            with open(f"{self.root}/{file}", "rb", buffering=0) as stream:
+                if os.fstat(stream.fileno()).st_size > limits.LABEL_FILE_BYTES:
+                    raise BadRecord(TOO_LARGE, f"the file is over the limit of {limits.LABEL_FILE_BYTES:,} bytes")
+                data = stream.read()
+        except OSError as error:
+            raise BadRecord(UNREADABLE, f"the file cannot be opened: {error.strerror}") from error
         self._read[file] = hashlib.sha256(data).hexdigest()
         return data
 
@@ -103,52 +133,79 @@ class Source:
         except UnicodeDecodeError as error:
             raise BadRecord(NOT_UTF8, "the text is not UTF-8", data.count(b"\n", 0, error.start) + 1) from error
 
+    def _spelled(self, video: str | None) -> str:
+        """One spelling for each video: the first that was met."""
+        video = video or self._own_video
+        return self._videos.setdefault(name_key(video), video) if video else UNKNOWN_VIDEO
+
+    def key(self, name: str) -> FrameKey | None:
+        """The video and frame number that a name tells, if it tells both."""
+        video, number = identify(name, self.pattern)
+        video = self._spelled(video)
+        return None if video == UNKNOWN_VIDEO or number is None else (video, number)
+
     def frame(
         self,
         name: str,
         *,
-        size: tuple[int, int] | None = None,
-        usual_size: tuple[int, int] | None = None,
-        crops: dict[tuple[int, int], Box] | None = None,
+        size: Size | None = None,
+        usual_size: Size | None = None,
+        crops: Crops | None = None,
         video: str | None = None,
         number: int | None = None,
     ) -> Frame:
         """The frame that a label file's path, or an image name inside one, means, with its image if that is there.
 
-        `size` is what the label says, and the image must agree. `usual_size` stands in where there is neither.
-        `crops` gives the crop for images of a size. `video` and `number` override what the name says.
+        `size` is what the label says, and the image must agree. Where there is neither, the size is that of the
+        video's other frames, else `usual_size`. `crops` gives the crop for images of a size. `video` and `number`
+        override what the name says.
         """
         name = name.replace("\\", "/")
         told = identify(name, self.pattern)
         video, number = video_name(video) if video else told.video, told.number if number is None else number
         found = self.images.find(name, video, number)
-        if len(found) > 1:
-            raise BadRecord(IMAGE_AMBIGUOUS, f"'{name}' could mean {some(found)}")
         path, crop = found[0] if found else None, None
-        if path:
-            video = video or self.images.identities[path].video
-            if self.image_root == self.root:
-                self._read.setdefault(path, None)
-            try:
-                actual = image_size(self.image_root / path)
-            except VqlaError as error:
-                raise BadRecord(IMAGE_CORRUPT, str(error)) from error
-            if crop := (crops or {}).get(actual):
-                actual = int(crop.width), int(crop.height)
-            if size and size != actual:
-                raise BadRecord(IMAGE_SIZE, f"labelled as {size[0]}×{size[1]}, but {path} is {actual[0]}×{actual[1]}")
-            size = actual
-        size = size or usual_size
-        if not size:
-            raise BadRecord(SIZE_UNKNOWN, f"there is no image for '{name}', and the label does not give its size")
-        if min(size) < 1 or size[0] * size[1] > limits.IMAGE_PIXELS:
-            raise BadRecord(UNREADABLE, f"{size[0]}×{size[1]} cannot be the size of a frame")
-        video = self._videos.setdefault(name_key(video), video) if video else UNKNOWN_VIDEO
+        video = self._spelled(video or (self.images.identities[found[0]].video if len(found) == 1 else None))
+        try:
+            if len(found) > 1:
+                raise BadRecord(IMAGE_AMBIGUOUS, f"'{name}' could mean {some(found)}")
+            if path:
+                if self.image_root is self.root or self.image_root == self.root:
+                    self._read.setdefault(path, None)
+                actual, crop = self._measure(path, crops)
+                if size and size != actual:
+                    sizes = f"{size[0]}×{size[1]}, but {path} is {actual[0]}×{actual[1]}"
+                    raise BadRecord(IMAGE_SIZE, f"labelled as {sizes}{' when upright' * (size == actual[::-1])}")
+                size = actual
+            size = size or self._video_size(video, crops) or usual_size
+            if not size:
+                raise BadRecord(SIZE_UNKNOWN, f"there is no image for '{name}', and the label does not give its size")
+            if min(size) < 1 or size[0] * size[1] > limits.IMAGE_PIXELS:
+                raise BadRecord(UNREADABLE, f"{size[0]}×{size[1]} cannot be the size of a frame")
+        except BadRecord as bad:
+            bad.key = None if video == UNKNOWN_VIDEO or number is None else (video, number)
+            raise
         if number is None or video == UNKNOWN_VIDEO:
             number = self._free_number(video, path or name, number or 0)
         return Frame(
             collection=self.collection, video=video, frame=number, path=path, width=size[0], height=size[1], crop=crop
         )
+
+    def _measure(self, path: str, crops: Crops | None) -> tuple[Size, Box | None]:
+        try:
+            size = image_size(self.image_root / path)
+        except VqlaError as error:
+            raise BadRecord(IMAGE_CORRUPT, str(error)) from error
+        crop = crops.get(size) if crops else None
+        return (int(crop.width), int(crop.height)) if crop else size, crop
+
+    def _video_size(self, video: str, crops: Crops | None) -> Size | None:
+        if video not in self._video_sizes:
+            self._video_sizes[video] = None
+            if video != UNKNOWN_VIDEO and (other := self.images.any_of(video)):
+                with suppress(BadRecord):
+                    self._video_sizes[video] = self._measure(other, crops)[0]
+        return self._video_sizes[video]
 
     def _free_number(self, video: str, name: str, wanted: int) -> int:
         """Names that do not tell their video or number still get one frame each."""
@@ -167,7 +224,7 @@ class Source:
             if file in self._read and file not in self._skipped:
                 yield SourceFile(path=file, sha256=self._read[file])
             elif is_hidden(file):
-                yield SourceFile(path=file, skipped="hidden file")
+                yield SourceFile(path=printable(file), skipped="hidden file")
             else:
                 usual = "image without labels" if file.lower().endswith(IMAGE_SUFFIXES) else "not a label file"
-                yield SourceFile(path=file, skipped=self._skipped.get(file, usual))
+                yield SourceFile(path=printable(file), skipped=self._skipped.get(file, usual))
