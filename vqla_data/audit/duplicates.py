@@ -13,6 +13,7 @@ from vqla_data.audit.leakage import ROLES, VALIDATION_LEAK, VideoKey, video_key
 from vqla_data.audit.likeness import SIDE, find_copies, thumbnail
 from vqla_data.audit.records import Duplicate, Sighting
 from vqla_data.errors import VqlaError
+from vqla_data.images import IMAGE_SUFFIXES
 from vqla_data.progress import progress_bar
 from vqla_data.schema import Box, Finding, Report, Rule, Split
 from vqla_data.store.dataset import Dataset
@@ -45,7 +46,7 @@ def _list_pictures(datasets: Sequence[Dataset], report: Report) -> tuple[list[_P
         for scene in dataset.scenes():
             if scene.split == "unassigned" or not scene.labelled:
                 continue
-            if path := dataset.image_path(scene.frame):
+            if (path := dataset.image_path(scene.frame)) and path.suffix.lower() in IMAGE_SUFFIXES:
                 file = files.setdefault((path, scene.frame.crop), len(files))
                 video = video_key(dataset, scene.frame.video)
                 sighting = Sighting(dataset=dataset.name, split=scene.split, frame=scene.frame)

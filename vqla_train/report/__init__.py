@@ -1,0 +1,1 @@
+"""Tables, intervals and HTML reports of runs and comparisons. Nothing here imports torch."""
