@@ -1,38 +1,38 @@
 """Scores in the terminal."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from vqla_data.cli.common import console as stdout
 from vqla_data.pages.table import number
 from vqla_data.pages.text import print_table
+from vqla_data.scoring.metrics import OPEN_ENDED
 from vqla_train.engine.results import Results, StageResult, Summary
 from vqla_train.report.comparison_tables import difference_table, summary_table
 from vqla_train.report.parts import AVERAGE, backward_transfer, forgetting, main_keys, score_name
 from vqla_train.report.summary import Comparison
 from vqla_train.report.tables import every_score_table, score_table
 
-if TYPE_CHECKING:
-    from rich.console import Console
+_KINDS = ("groups", "subject_groups", "datasets", AVERAGE)
 
 
-def print_stage(stage: StageResult, method: str, headline: str = "accuracy", console: "Console | None" = None) -> None:
+def print_stage(stage: StageResult, headline: str = "accuracy", method: str = "model") -> None:
     """The paper's table after a stage, beside `blind`."""
-    kinds = ("groups", "subject_groups", "datasets", AVERAGE)
-    print_table(score_table(f"After {stage.name}", stage, stage.blind, method, headline, kinds), console or stdout())
+    print_table(score_table(f"After {stage.name}", stage, stage.blind, method, headline, _KINDS), stdout())
 
 
-def print_forgetting(results: Results, console: "Console | None" = None) -> None:
+def print_forgetting(results: Results) -> None:
     """A line a score, for a run of several stages."""
     for key in main_keys(results.headline, results.final.average):
         if (lost := forgetting(results.stages, key)) is not None:
             transfer = number(backward_transfer(results.stages, key), signed=True)
-            (console or stdout()).print(f"{score_name(key)}: forgetting {number(lost)}, backward transfer {transfer}")
+            print(f"{score_name(key)}: forgetting {number(lost)}, backward transfer {transfer}")
 
 
-def print_evaluation(final: Summary, blind: Summary, method: str, headline: str = "accuracy") -> None:
-    """The main scores by dataset, then the average of every score."""
-    print_table(score_table("Test scores", final, blind, method, headline, ("datasets", AVERAGE)), stdout())
+def print_evaluation(final: Summary, blind: Summary, method: str = "model") -> None:
+    """The main scores by class group and dataset, then the average of every score."""
+    headline = next((own.headline for own in OPEN_ENDED.values() if own.headline in final.average), "accuracy")
+    print_table(score_table("Test scores", final, blind, method, headline, _KINDS), stdout())
     print_table(every_score_table("Averages", "", {method: final.average, "blind": blind.average}), stdout())
 
 
