@@ -38,10 +38,10 @@ def plan_datasets(names: Sequence[str], workspace: Workspace, earlier: Sequence[
     return plan
 
 
-def announce(config: RunConfig) -> None:
+def announce(config: RunConfig, doing: str) -> None:
     place = "CUDA" if config.device == "cuda" else "the CPU"
     other = " (--preset paper is the published size)" if config.preset == "small" else ""
-    say(f"{config.method} on {place}, seed {config.seed}, preset {config.preset}{other}.")
+    say(f"{doing} on {place} with preset {config.preset}{other}.")
 
 
 def _continued(run: Path | str, values: Mapping[str, Any], workspace: Workspace) -> tuple[Trained, str]:
@@ -87,6 +87,6 @@ def run_sequence(
     if repeated := [stage.name for stage in trained.history.stages if stage.name in names]:
         raise UsageError(f"The run has already learned a stage '{repeated[0]}'; build new data under another --name.")
     if trained.learner.uses_preset:
-        announce(trained.learner.config)
+        announce(trained.learner.config, f"Training {trained.learner.config.method}")
     plan = plan_datasets(names, workspace, earlier_tests(trained, workspace))
     return run_plan(trained, plan, workspace, Path(out) if out else None, start=start, on_stage=on_stage)

@@ -1,0 +1,16 @@
+import pytest
+
+from tests.train.tiny import generate_stages
+from vqla_data import Workspace
+
+
+@pytest.fixture(scope="session")
+def stages(tmp_path_factory):
+    """A workspace with the datasets one, two and three. Tests must not change them."""
+    return generate_stages(Workspace(tmp_path_factory.mktemp("stages")))
+
+
+@pytest.fixture
+def no_report(monkeypatch):
+    """Skip a run's page, which takes longer to draw than a tiny run to train."""
+    monkeypatch.setattr("vqla_train.report.run.write_run_report", lambda *_: None)

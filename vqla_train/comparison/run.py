@@ -1,0 +1,77 @@
+"""`vqla-train compare`."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from vqla_data.cluster import Cluster
+from vqla_data.errors import UsageError, nearest
+from vqla_data.progress import say
+from vqla_data.store.atomic import locked
+from vqla_data.store.workspace import PAPER_SEQUENCE, Workspace, WorkspaceLike
+from vqla_train.comparison.variants import make_variants
+from vqla_train.engine.config import RunConfig
+from vqla_train.engine.runner import run_plan
+from vqla_train.engine.sequence import announce, plan_datasets
+from vqla_train.engine.settings import make_config
+from vqla_train.engine.trained import Trained
+from vqla_train.report.comparison import write_comparison
+
+SHARED = ".first-stages"
+
+
+class Job(NamedTuple):
+    label: str
+    config: RunConfig
+    names: Sequence[str]
+    workspace: Path
+    out: Path
+
+
+def run_job(job: Job) -> Path:
+    say(f"{job.label}, seed {job.config.seed}")
+    workspace = Workspace(job.workspace)
+    plan = plan_datasets(job.names, workspace)
+    return run_plan(Trained(job.config), plan, workspace, job.out, shared=job.out.parent / SHARED)
+
+
+def compare(
+    names: Sequence[str] = (),
+    methods: Sequence[str | Mapping[str, Any]] = (),
+    seeds: int = 1,
+    settings: Mapping[str, Any] | None = None,
+    *,
+    against: str | None = None,
+    out: Path | str | None = None,
+    ray: str | None = None,
+    workspace: WorkspaceLike = None,
+) -> tuple[Path, Any]:
+    """Run each variant with seeds 0 to `seeds` - 1, skipping what is done; give the folder and the summary.
+
+    A method is a name, or a mapping of `method`, `label` and settings. Intervals are against the variant labelled
+    `against`, or the first.
+    """
+    workspace, names = Workspace(workspace), tuple(names or PAPER_SEQUENCE)
+    variants = make_variants([{"method": row} if isinstance(row, str) else row for row in methods], settings or {})
+    labels = [variant.label for variant in variants]
+    if against not in (None, *labels):
+        raise UsageError(f"--against names '{against}', which is not compared. {nearest(str(against), labels)}")
+    if not isinstance(seeds, int) or seeds < 1:
+        raise UsageError("--seeds is how many seeds to run: 1 or more.")
+    folder = Path(out or workspace.root / "runs" / f"compare-{'+'.join(names)}"[:200]).resolve()
+    # Seed by seed, so that a comparison that is stopped early has every method.
+    jobs = [
+        Job(label, make_config(values | {"seed": seed}), names, workspace.root, folder / f"{variant.folder}-seed{seed}")
+        for seed in range(seeds)
+        for variant in variants
+        for label, values in [variant]
+    ]
+    plan_datasets(names, workspace)  # so that a wrong name is refused before a cluster is joined
+    if sized := next((job for job in jobs if Trained(job.config).learner.uses_preset), None):
+        announce(sized.config, "Comparing")
+    with Cluster(ray) as cluster:
+        for _ in cluster.map(run_job, jobs, gpu=any(job.config.device == "cuda" for job in jobs)):
+            pass
+    runs = {label: [job.out for job in jobs if job.label == label] for label in labels}
+    with locked(folder / "report.html"):
+        return folder, write_comparison(folder, runs, against or labels[0], workspace)
