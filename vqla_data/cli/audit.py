@@ -47,11 +47,10 @@ def audit(
 @app.command()
 def card(
     name: Annotated[str, typer.Argument(metavar="NAME")],
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Default: the dataset's own folder.")] = None,
     workspace: WorkspaceOption = None,
     json: JsonOption = False,
 ) -> None:
-    """Write a dataset's Hugging Face card (README.md) and Croissant metadata (croissant.json).
+    """Write a dataset's Hugging Face card (README.md) and Croissant metadata (croissant.json) in its folder.
 
     \b
     Example: vqla-data card m2cai
@@ -59,5 +58,5 @@ def card(
     from vqla_data.audit.publish import write_cards
     from vqla_data.build.refresh import open_dataset
 
-    written = write_cards(open_dataset(name, workspace), out)
+    written = write_cards(open_dataset(name, workspace))
     print_json(written) if json else print("\n".join(f"Wrote {path}" for path in written.values()))
