@@ -7,7 +7,6 @@ from vqla_data.audit.duplicates import find_duplicates
 from vqla_data.audit.leakage import validation_leaks, video_leaks
 from vqla_data.audit.questions import question_findings, summarise_dataset
 from vqla_data.audit.records import Audit, StageGroups
-from vqla_data.build import split, tally
 from vqla_data.errors import UsageError
 from vqla_data.schema import Finding, Severity
 from vqla_data.scoring.blind import Blind
@@ -15,7 +14,7 @@ from vqla_data.scoring.groups import class_groups
 from vqla_data.store.dataset import Dataset
 
 # What a build found that bears on the split.
-_FROM_BUILD = {rule.code for rule in (split.LEAKING, split.NO_VIDEO, split.UNASSIGNED, tally.UNSEEN)}
+_FROM_BUILD = {"source-split-leaks", "video-unknown", "split-unassigned", "test-class-unseen"}
 
 
 def _stage_groups(labels: Mapping[str, Mapping[str, int]]) -> list[StageGroups]:
