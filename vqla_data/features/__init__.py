@@ -1,1 +1,1 @@
-"""Backbones, extraction and the HDF5 store. Only `backbone`, `devices`, `worker` and `torch_dataset` need torch."""
+"""Backbones, extraction and the HDF5 store. Checking and reading stored features imports no torch."""

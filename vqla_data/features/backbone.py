@@ -11,7 +11,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from vqla_data.errors import VqlaError
-from vqla_data.features.devices import autocast, out_of_memory, pick_device
+from vqla_data.features import winograd
+from vqla_data.features.devices import autocast, autocast_dtype, out_of_memory, pick_device
 from vqla_data.features.recipe import Recipe
 
 GPU_REMEDY = "free it of other programs, choose a smaller backbone, or run on the CPU"
@@ -30,7 +31,7 @@ class Backbone:
                 "from the machine that made the features."
             )
         network = _load(folder, max(recipe.layers))
-        _fold_batch_norm(network)
+        _speed_up(network, float32_cpu=self.device.type == "cpu" and autocast_dtype(self.device) is None)
         self._options = {"output_hidden_states": True}
         if "interpolate_pos_encoding" in inspect.signature(network.forward).parameters:
             self._options["interpolate_pos_encoding"] = True
@@ -99,9 +100,11 @@ def _load(folder: Path, last_layer: int) -> nn.Module:
     return network.eval().requires_grad_(False)
 
 
-def _fold_batch_norm(network: nn.Module) -> None:
+def _speed_up(network: nn.Module, float32_cpu: bool) -> None:
     """Merge each batch norm into the convolution before it, in the blocks where `transformers` pairs them."""
     for block in list(network.modules()):
         convolution, norm = getattr(block, "convolution", None), getattr(block, "normalization", None)
         if type(convolution) is nn.Conv2d and type(norm) is nn.BatchNorm2d:
-            block.convolution, block.normalization = nn.utils.fuse_conv_bn_eval(convolution, norm), nn.Identity()
+            folded = nn.utils.fuse_conv_bn_eval(convolution, norm)
+            block.convolution = winograd.Winograd(folded) if float32_cpu and winograd.suits(folded) else folded
+            block.normalization = nn.Identity()

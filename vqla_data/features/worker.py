@@ -1,11 +1,18 @@
-"""One job of extraction: decode in threads, run the backbone in batches, and write one part file."""
+"""One job of extraction, which writes one part file.
+
+Threads each take a few pictures at a time. On the CPU a thread also runs the backbone on its pictures, on one core,
+which scales better than sharing each layer among the cores and gives the same values on any number of them. For a
+GPU the threads only decode, ahead of the one thread that feeds it.
+"""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -13,73 +20,113 @@ from torch import Tensor
 
 from vqla_data.cluster import usable_cpus
 from vqla_data.errors import VqlaError
-from vqla_data.features.backbone import Backbone
+from vqla_data.features.backbone import GPU_REMEDY, Backbone
+from vqla_data.features.devices import out_of_memory
 from vqla_data.features.file import Row, write_features
 from vqla_data.features.fingerprints import Picture, file_stamp
 from vqla_data.features.jobs import CLIP_FRAMES, Job
 from vqla_data.images import load_clip, load_image
 from vqla_data.store.atomic import locked
 
-BATCH = {"cpu": 4, "cuda": 64}
+T = TypeVar("T")
+Decoded = tuple[list[Row], list[Tensor]]
+Embedded = tuple[list[Row], dict[str, np.ndarray]]
+
+PICTURES_A_TASK, GPU_BATCH, MOST_THREADS = 4, 64, 64
 
 load_backbone = lru_cache(maxsize=1)(Backbone)
 
 
 def run_job(job: Job, advance: Callable[[int], None] = lambda count: None) -> list[str]:
     """Write the job's part, and return what was wrong with the pictures that it lacks. Running twice does no harm."""
-    backbone, faults = load_backbone(job.recipe, job.device, job.revision), list[str]()
-    with locked(job.part), write_features(job.part, job.recipe, job.revision, job.grid, len(job.pictures)) as writer:
-        for rows, resized in _batches(job, backbone, faults):
-            arrays = {"features": _embed(job, backbone, resized)}
-            if job.mirror:
-                arrays["mirrored"] = _embed(job, backbone, resized.to(backbone.device).flip(2))
+    work = _Work(job, load_backbone(job.recipe, job.device, job.revision))
+    with (
+        locked(job.part),
+        write_features(job.part, job.recipe, job.revision, job.grid, len(job.pictures)) as writer,
+        _single_core_threads(work.threads) as pool,
+        out_of_memory(GPU_REMEDY),
+    ):
+        for rows, arrays in work.batches(pool):
             writer.append(rows, **arrays)
             advance(len(rows))
-    return faults
+    return sorted(work.faults)
 
 
-def _embed(job: Job, backbone: Backbone, resized: Tensor) -> np.ndarray:
-    features = backbone.forward(resized)
-    if job.clips:
-        features = features.float().mean(dim=1).unflatten(0, (-1, CLIP_FRAMES)).half()
-    if not features.isfinite().all():
-        raise VqlaError(f"'{job.recipe.backbone}' gives values that float16 cannot hold; choose another backbone.")
-    return features.cpu().numpy()
+@contextmanager
+def _single_core_threads(count: int) -> Iterator[ThreadPoolExecutor]:
+    before, pool = torch.get_num_threads(), ThreadPoolExecutor(count, initializer=torch.set_num_threads, initargs=(1,))
+    torch.set_num_threads(1)
+    try:
+        yield pool
+    finally:
+        pool.shutdown(cancel_futures=True)
+        torch.set_num_threads(before)
 
 
-def _decode(picture: Picture, clip: bool, backbone: Backbone) -> list[Tensor]:
-    path = Path(picture.path)
-    frames = load_clip(path, CLIP_FRAMES) if clip else [load_image(path, picture.crop)]
-    resized = []
-    for frame in frames:
-        height, width = frame.shape[:2]
-        if not clip and (width, height) != picture.size:
-            labelled = "×".join(map(str, picture.size))
-            raise VqlaError(f"{path} gives a frame of {width}×{height}, but its labels are for {labelled}.")
-        resized.append(backbone.resize(frame))
-    if file_stamp(path) != picture.stamp:
-        raise VqlaError(f"{path} changed while it was being read.")
-    return resized
+class _Work:
+    def __init__(self, job: Job, backbone: Backbone) -> None:
+        self.job, self.backbone, self.faults = job, backbone, list[str]()
+        self.on_gpu = backbone.device.type == "cuda"
+        self.threads = min(usable_cpus() if self.on_gpu else torch.get_num_threads(), MOST_THREADS)
 
+    def batches(self, pool: ThreadPoolExecutor) -> Iterator[Embedded]:
+        if not self.on_gpu:
+            return self._in_order(pool, lambda pictures: self._embed(*self._decode(pictures)))
+        return (self._embed(*batch) for batch in self._joined(self._in_order(pool, self._decode)))
 
-def _batches(job: Job, backbone: Backbone, faults: list[str]) -> Iterator[tuple[Sequence[Row], Tensor]]:
-    """Stacks of resized pictures. Threads decode up to two batches ahead while the caller computes."""
-    on_gpu = backbone.device.type == "cuda"
-    size = max(BATCH[backbone.device.type] // (CLIP_FRAMES if job.clips else 1), 1)
-    workers = usable_cpus() if on_gpu else torch.get_num_threads()
-    with ThreadPoolExecutor(workers) as threads:
-        started = ((picture, threads.submit(_decode, picture, job.clips, backbone)) for picture in job.pictures)
-        ahead: deque[tuple[Picture, Future[list[Tensor]]]] = deque(islice(started, 2 * max(size, workers)))
+    def _in_order(self, pool: ThreadPoolExecutor, task: Callable[[list[Picture]], T]) -> Iterator[T]:
+        """Only a few tasks a thread are started ahead, which bounds memory."""
+        pictures, step = self.job.pictures, 1 if self.job.clips else PICTURES_A_TASK
+        started = (pool.submit(task, pictures[start : start + step]) for start in range(0, len(pictures), step))
+        ahead = deque(islice(started, 4 * self.threads + GPU_BATCH // PICTURES_A_TASK))
         while ahead:
-            rows, frames = [], []
-            while ahead and len(rows) < size:
-                picture, decoding = ahead.popleft()
-                ahead.extend(islice(started, 1))
-                try:
-                    frames += decoding.result()
-                    rows.append(picture.row)
-                except VqlaError as error:
-                    faults.append(str(error))
-            if rows:
-                stack = torch.empty((len(frames), *frames[0].shape), dtype=torch.uint8, pin_memory=on_gpu)
-                yield rows, torch.stack(frames, out=stack)
+            ahead.extend(islice(started, 1))
+            yield ahead.popleft().result()
+
+    def _joined(self, decoded: Iterator[Decoded]) -> Iterable[Decoded]:
+        while tasks := list(islice(decoded, GPU_BATCH // (CLIP_FRAMES if self.job.clips else PICTURES_A_TASK))):
+            yield [row for rows, _ in tasks for row in rows], [frame for _, frames in tasks for frame in frames]
+
+    def _decode(self, pictures: list[Picture]) -> Decoded:
+        rows, frames = [], []
+        for picture in pictures:
+            try:
+                frames += [self.backbone.resize(frame) for frame in self._frames(picture)]
+                rows.append(picture.row)
+            except VqlaError as error:
+                self.faults.append(str(error))
+        return rows, frames
+
+    def _frames(self, picture: Picture) -> Iterator[np.ndarray]:
+        path = Path(picture.path)
+        if self.job.clips:
+            yield from load_clip(path, CLIP_FRAMES)
+        else:
+            pixels = load_image(path, picture.crop)
+            if (found := pixels.shape[1::-1]) != picture.size:
+                raise VqlaError(
+                    "{} gives a frame of {}×{}, but was labelled as {}×{}.".format(path, *found, *picture.size)
+                )
+            yield pixels
+        if file_stamp(path) != picture.stamp:
+            raise VqlaError(f"{path} changed while it was being read.")
+
+    def _embed(self, rows: list[Row], frames: list[Tensor]) -> Embedded:
+        if not rows:
+            return rows, {}
+        # A GPU always gets a full batch, because cuDNN plans anew for each batch size.
+        count = GPU_BATCH if self.on_gpu else len(frames)
+        batch = torch.empty((count, *frames[0].shape), dtype=torch.uint8, pin_memory=self.on_gpu)
+        torch.stack(frames, out=batch[: len(frames)])
+        batch = batch.to(self.backbone.device, non_blocking=True)
+        views = {"features": batch, "mirrored": batch.flip(2)} if self.job.mirror else {"features": batch}
+        return rows, {name: self._stored(self.backbone.forward(view)[: len(frames)]) for name, view in views.items()}
+
+    def _stored(self, features: Tensor) -> np.ndarray:
+        if self.job.clips:
+            features = features.float().mean(dim=1).unflatten(0, (-1, CLIP_FRAMES)).half()
+        if not features.isfinite().all():
+            raise VqlaError(
+                f"'{self.job.recipe.backbone}' gives values that float16 cannot hold; choose another backbone."
+            )
+        return features.cpu().numpy()
