@@ -7,6 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from vqla_data.errors import VqlaError
+from vqla_data.features.file import FeatureFile
 from vqla_data.schema import Box
 from vqla_train.engine.stage import Features, Queries, Samples, Stage
 from vqla_train.models.base import Model
@@ -72,6 +74,15 @@ class Table:
         self.visuals = Visuals(parts, model.visual_shape, device, feature_gb)
         self.columns = Batch(tokens=model.tokenize([text for part in parts for text in part.questions]).to(device))
         """Everything but `visual`, on the device. A column that a method adds here arrives in every batch."""
+        regions = [
+            part.features.read_boxes(part.rows) if isinstance(part.features, FeatureFile) else None for part in parts
+        ]
+        if found := [torch.from_numpy(boxes).half() for boxes in regions if boxes is not None]:
+            if len(found) < len(parts):
+                raise VqlaError(
+                    "Some of the imported features have region boxes and some have none; import them alike."
+                )
+            self.columns["regions"] = torch.cat(found).to(device)
 
     def __len__(self) -> int:
         return self.columns.size
