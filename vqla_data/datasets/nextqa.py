@@ -1,32 +1,28 @@
 """NExT-QA's open-ended questions (NExT-OE). Each video is one frame, whose path is the video file."""
 
-import csv
-import io
-import re
 from collections.abc import Iterator
 
-from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, Field, TypeAdapter
 
 from vqla_data.datasets.named_objects import SUBSTITUTE, NamedObjects
 from vqla_data.datasets.nextqa_setting import GROUPS, TYPES
 from vqla_data.errors import nearest
+from vqla_data.formats.reading import file_split
+from vqla_data.formats.sheets import read_sheets
 from vqla_data.images import VIDEO_SUFFIXES
-from vqla_data.schema import Frame, Question, Rule, Scene, Split
+from vqla_data.questions.names import fold
+from vqla_data.schema import Frame, Question, Rule, Scene
 from vqla_data.source import UNREADABLE, BadRecord, Reader, Source
 from vqla_data.source.files import is_hidden, walk
-from vqla_data.source.naming import SPLIT_NAMES, stem
-from vqla_data.store.records import explain
+from vqla_data.source.naming import stem
 
 REPEATED = Rule("question-id-repeated", "warning", "Both are kept; the later one's id ends in its line number.")
 TWO_FILES = Rule("video-in-two-files", "error", "Keep one copy of each split's file in the source.")
 MULTIPLE_CHOICE = Rule("multiple-choice", "error", "Use the open-ended files, from the NExT-OE repository.")
 
-Answers = TypeAdapter(dict[str, dict[str, str]])
-"""NExT-OE's JSON of predictions or second references: video, then qid, to the text."""
-
 
 class _Row(BaseModel):
-    video: str = Field(min_length=1)
+    video: str = Field(pattern=r"^[\w-]+$")
     width: int = Field(gt=0)
     height: int = Field(gt=0)
     question: str
@@ -44,29 +40,25 @@ def _second_references(source: Source) -> dict[str, str]:
     for file in source.files(".json"):
         if "add_reference" in stem(file).lower():
             with source.record(file):
-                try:
-                    videos = Answers.validate_json(source.read_text(file))
-                except ValidationError as error:
-                    raise BadRecord(UNREADABLE, explain(error)) from error
+                videos = TypeAdapter(dict[str, dict[str, str]]).validate_json(source.read_text(file))
                 references |= {pair_id(video, qid): text for video in videos for qid, text in videos[video].items()}
     return references
 
 
 def _rows(source: Source, file: str) -> Iterator[tuple[int, _Row]]:
-    table = csv.DictReader(io.StringIO(source.read_text(file), newline=""))
-    for cells in table:
-        line = table.line_num
-        if "a0" in cells:
+    for sheet in read_sheets(source, file, lambda cells: set(_Row.model_fields) <= set(map(fold, cells))):
+        if sheet.header is None:
+            raise BadRecord(UNREADABLE, f"no row has the headings {', '.join(_Row.model_fields)}")
+        header = list(map(fold, sheet.header))
+        if "a0" in header:
             raise BadRecord(MULTIPLE_CHOICE, "its answers are the numbers of options")
-        with source.record(file, line):
-            try:
-                row = _Row.model_validate(cells)
-            except ValidationError as error:
-                raise BadRecord(UNREADABLE, explain(error)) from error
-            row.type = row.type.upper()
-            if row.type not in TYPES:
-                raise BadRecord(UNREADABLE, f"'{row.type[:80]}' is no question type. {nearest(row.type[:80], TYPES)}")
-            yield line, row
+        for line, cells in sheet.rows:
+            with source.record(file, line):
+                row = _Row.model_validate(dict(zip(header, cells, strict=True)))
+                row.type = row.type[:80].upper()
+                if row.type not in TYPES:
+                    raise BadRecord(UNREADABLE, f"'{row.type}' is no question type. {nearest(row.type, TYPES)}")
+                yield line, row
 
 
 def _video_files(source: Source) -> dict[str, str]:
@@ -76,17 +68,12 @@ def _video_files(source: Source) -> dict[str, str]:
     return {stem(file): file for file in listing if file.lower().endswith(VIDEO_SUFFIXES) and not is_hidden(file)}
 
 
-def _split(file: str) -> Split:
-    words = re.findall(r"[a-z]+", stem(file).lower())
-    return next((SPLIT_NAMES[word] for word in words if word in SPLIT_NAMES), "unassigned")
-
-
 def read(source: Source) -> Iterator[Scene]:
     second, paths = _second_references(source), _video_files(source)
     scenes: dict[str, Scene] = {}
     ids = set()
     for file in source.files(".csv"):
-        split = _split(file)
+        split = file_split(file) or "unassigned"
         with source.record(file):
             for line, row in _rows(source, file):
                 if row.video not in scenes:

@@ -13,12 +13,14 @@ from typing import IO, Any, TypeVar
 import ijson
 from pydantic import BaseModel, Field, ValidationError
 
+from vqla_data import limits
 from vqla_data.datasets.vqa_v2_setting import SKILL_OF, SKILLS
 from vqla_data.errors import nearest
+from vqla_data.formats.reading import file_split
 from vqla_data.schema import Rule, Split
 from vqla_data.scoring.vqa import soft_scores
 from vqla_data.source import UNREADABLE, BadRecord, Source
-from vqla_data.source.source import NOT_UTF8
+from vqla_data.source.faults import NOT_UTF8
 from vqla_data.store.records import explain
 
 UNMATCHED = Rule("question-unmatched", "error", "Give the questions and the annotations of the same release and split.")
@@ -27,7 +29,7 @@ REPEATED = Rule("question-repeated", "error", "Keep one copy of each file in the
 _PARTITION = re.compile(r"karpathy_(train|val|test)_q_([a-z]+)\.json(?:\.gz)?$", re.IGNORECASE)
 _ID = Field(ge=0, lt=1 << 63)
 # The official test sets have no public answers, so the official validation set is the one to test on.
-_OFFICIAL_SPLITS: dict[str, Split] = {"train": "train", "val": "test"}
+_OFFICIAL_SPLITS: dict[Split | None, Split] = {"train": "train", "val": "test"}
 _TABLES = """
     CREATE TABLE asked (id INTEGER PRIMARY KEY, question);
     CREATE TABLE answered (id INTEGER, skill, image, split, file, answer, answers, PRIMARY KEY (id, skill));
@@ -66,13 +68,27 @@ def image_number(name: str) -> int:
     return int(name[len(name.rstrip("0123456789")) :][-15:] or -1)
 
 
+class _Shallow:
+    """UTF-8 without its byte order mark, refused if nested too deeply: ijson's memory grows with the depth squared."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self.stream, self.depth = codecs.EncodedFile(stream, "utf-8", "utf-8-sig"), 0
+
+    def read(self, size: int) -> bytes:
+        data = self.stream.read(min(size, 4096))
+        self.depth = max(0, self.depth + sum(map(data.count, b"[{")) - sum(map(data.count, b"]}")))
+        if self.depth > limits.STREAMED_JSON_DEPTH:
+            raise BadRecord(UNREADABLE, f"the JSON is nested over the limit of {limits.STREAMED_JSON_DEPTH:,} levels")
+        return data
+
+
 @contextmanager
-def open_json(source: Source, file: str) -> Iterator[IO[bytes]]:
+def open_json(source: Source, file: str) -> Iterator[_Shallow]:
     """A JSON file, which may be gzipped. If it does not parse, that becomes a finding."""
     opener: Any = gzip.open if file.lower().endswith(".gz") else open
     with source.record(file), opener(source.use(file), "rb") as stream:
         try:
-            yield codecs.EncodedFile(stream, "utf-8", "utf-8-sig")  # type: ignore[misc]
+            yield _Shallow(stream)
         except UnicodeDecodeError as error:
             raise BadRecord(NOT_UTF8, "the text is not UTF-8") from error
         except (ijson.JSONError, gzip.BadGzipFile, EOFError, zlib.error) as error:
@@ -109,7 +125,7 @@ class Spool:
             if partitions:
                 self.source.skip(file, "the partition files are used instead")
             elif "annotations" in names[file]:
-                self._annotations(file, _official_split(names[file]))
+                self._annotations(file, _OFFICIAL_SPLITS.get(file_split(file)))
             elif re.search(r"test(?:-dev)?\d{4}", names[file]):
                 self.source.skip(file, "the test answers are not public")
             else:
@@ -157,8 +173,3 @@ class Spool:
         """Every answered question, image by image."""
         self.database.row_factory = sqlite3.Row
         return self.database.execute("SELECT * FROM answered JOIN asked USING (id) ORDER BY image, id, skill")
-
-
-def _official_split(name: str) -> Split | None:
-    match = re.search(r"(?<![a-z])(train|val)", name)
-    return _OFFICIAL_SPLITS[match[1]] if match else None
