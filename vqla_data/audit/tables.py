@@ -22,7 +22,7 @@ def verdict(audit: Audit) -> str:
 
 def size_table(audit: Audit) -> Table:
     names = [Column("dataset", text=True), Column("split", text=True)]
-    table = Table("Stages", names + [Column(name) for name in ("videos", "frames", "pairs", "classes")])
+    table = Table("Sizes", names + [Column(name) for name in ("videos", "frames", "pairs", "classes")])
     for name, summary in audit.datasets.items():
         for place, (split, counts) in enumerate(summary.splits.items()):
             sizes = summary.videos.get(split, 0), counts.frames, counts.pairs, len(counts.classes)

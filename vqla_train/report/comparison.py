@@ -23,6 +23,8 @@ from vqla_train.report.summary import Comparison, summarise_runs
 def _load(folders: Mapping[str, Sequence[Path]], against: str) -> dict[str, list[Run]]:
     """The runs by label, with the blind floor among them."""
     runs = {label: [Run(folder, load_results(folder)) for folder in own] for label, own in folders.items() if own}
+    for own in runs.values():
+        own.sort(key=lambda run: run.results.seed)
     if not runs:
         raise UsageError("There are no runs to compare.")
     first, *others = (run for own in runs.values() for run in own)

@@ -67,6 +67,16 @@ def _forgetting(comparison: Comparison) -> list[Block]:
     return [Gallery("", figures), *matrices]
 
 
+def _verdict(comparison: Comparison, best: str) -> str:
+    key, entry = comparison.headline, comparison.methods[best]
+    verdict = f"{marked(best, entry)} has the highest mean {score_name(key)}"
+    if best != BLIND and entry.final[key].mean <= comparison.methods[BLIND].final[key].mean:
+        verdict = f"No method beats blind's mean {score_name(key)}. The nearest is {marked(best, entry)}"
+    if entry.difference and (gap := entry.difference[AVERAGE][AVERAGE].get(key)):
+        verdict += f": {wording.gap(gap)} against {comparison.against}"
+    return f"{verdict}."
+
+
 def comparison_page(comparison: Comparison, singles: list[Block]) -> Page:
     """`singles` show the leader's predictions."""
     methods, last, best = comparison.methods, comparison.stages[-1], leader(comparison)
@@ -76,12 +86,7 @@ def comparison_page(comparison: Comparison, singles: list[Block]) -> Page:
         for label in dict.fromkeys((best, comparison.against, BLIND))
         if key in methods[label].final
     ]
-    summary = f"{marked(best, methods[best])} has the highest mean {score_name(comparison.headline)} of the methods."
-    if methods[best].difference and (gap := methods[best].difference[AVERAGE][AVERAGE].get(comparison.headline)):
-        summary += (
-            f" Against {comparison.against}: {number(gap.value, signed=True)}, 95% interval {wording.bounds(gap)}."
-        )
-    page = Page(f"Methods compared on {some(comparison.stages, 6)}", summary, facts)
+    page = Page(f"Methods compared on {some(comparison.stages, 6)}", _verdict(comparison, best), facts)
     page.add("Summary", [summary_table(comparison), wording.BLIND_NOTE, *comparison.notes])
     differences = (difference_table(comparison, by_dataset) for by_dataset in (False, True))
     page.add("Differences", [_intervals(comparison), *differences])

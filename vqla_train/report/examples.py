@@ -65,11 +65,10 @@ def _figure(test: str, marked: Mark, tested: Tested) -> Figure | None:
     boxes = [Drawn(reference.box, reference.answer, TRUTH) for reference in references if reference.box]
     boxes += [Drawn(prediction.box, prediction.answer, PREDICTED)] if prediction.box else []
     truth = " or ".join(dict.fromkeys(reference.answer for reference in references))
-    verdict = "right" if values["accuracy"] == 1 else f"truth: {truth}"
-    overlap = f", IoU {values['miou']:.2f}" if "miou" in values else ""
-    caption = f"{pair.question} {prediction.answer} ({verdict}{overlap})"
-    detail = f"{test}, {pair.video}, frame {pair.frame}"
-    return frame_figure(tested.dataset, tested.frames[pair.key], boxes, caption, detail)
+    verdict = "correct" if values["accuracy"] == 1 else f"should be {truth}"
+    overlap = f"; IoU {values['miou']:.2f}" if "miou" in values else ""
+    detail = f"{prediction.answer}: {verdict}{overlap}\n{test}, {pair.video}, frame {pair.frame}"
+    return frame_figure(tested.dataset, tested.frames[pair.key], boxes, pair.question, detail)
 
 
 def _examples(title: str, ranked: Sequence[tuple[str, Mark]], evidence: Evidence) -> Block:

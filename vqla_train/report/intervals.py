@@ -16,7 +16,7 @@ from vqla_data.schema import Record
 Place = tuple[str, str, int]
 """A pair's collection, video and frame."""
 Values = Mapping[str, np.ndarray]
-"""By test set, one score of each seed (row) and pair (column). NaN where a pair has no such score."""
+"""By test set, one score, in percent, of each seed (row) and pair (column). NaN where a pair has no such score."""
 
 RESAMPLES = 2000
 AIMED_STRETCHES = 30  # of a large collection
@@ -90,8 +90,9 @@ class Bootstrap:
         if (worth := min(worths)) < 1.5:
             return None
         variances = [(np.nanvar(np.mean(means, axis=0)) * worth / (worth - 1), worth - 1)]
-        for side in (values, against):
-            seeds = np.mean([np.nanmean(side[test], axis=1) for test in gaps], axis=0)
+        ours, theirs = (np.mean([np.nanmean(side[test], 1) for test in gaps], axis=0) for side in (values, against))
+        # Runs of one seed share their start, so seeds are paired too where they can be.
+        for seeds in [ours - theirs] if len(ours) == len(theirs) else [ours, theirs]:
             if len(seeds) > 1:
                 variances.append((seeds.var(ddof=1) / len(seeds), len(seeds) - 1))
         value, total = float(np.mean([np.nanmean(gap) for gap in gaps.values()])), sum(part for part, _ in variances)
@@ -99,4 +100,4 @@ class Bootstrap:
             return Interval(value=value, low=value, high=value)
         freedom = total**2 / sum(part**2 / free for part, free in variances)  # Welch and Satterthwaite
         half = t_quantile(freedom) * sqrt(total)
-        return Interval(value=value, low=value - half, high=value + half)
+        return Interval(value=value, low=max(value - half, -100), high=min(value + half, 100))

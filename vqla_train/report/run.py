@@ -38,8 +38,7 @@ def _verdict(results: Results, differences: Differences) -> str:
     if interval is None or results.method == BLIND:
         return ""
     relation = "above" if interval.low > 0 else "below" if interval.high < 0 else "not clearly different from"
-    gap = f"{number(interval.value, signed=True)} points, 95% interval {wording.bounds(interval)}"
-    return f"Its {score_name(results.headline)} is {relation} blind's: {gap}."
+    return f"Its {score_name(results.headline)} is {relation} blind's: {wording.gap(interval)}."
 
 
 def _difference_table(differences: Differences, keys: list[str]) -> Table:
@@ -61,7 +60,7 @@ def _over_stages(results: Results) -> list[Block]:
             }
             lines = curves(scores) | {"blind, average": floor}
             chart = line_chart(lines, "after stage", score_name(key), names, floor="blind, average")
-            figures.append(Figure(chart, f"{score_name(key)} on each test set, from the stage that brings it."))
+            figures.append(Figure(chart, f"Each test set's {score_name(key)}, from the stage that brings it."))
     return [*blocks, Gallery("Forgetting curves", figures)]
 
 

@@ -9,7 +9,7 @@ KEEPS_SAMPLES, TOLD_STAGE = "†", "‡"
 BLIND_NOTE = "blind gives each question's commonest training answer and median box, and never sees the image."
 INTERVAL_NOTE = (
     "95% intervals from a paired bootstrap over stretches of the test videos; with several seeds, their spread is "
-    "included. * marks those that exclude 0. They speak for these videos: other patients may differ more."
+    "included, and few seeds widen them. * marks those that exclude 0. They speak for these videos: other patients may differ more."
 )
 
 
@@ -25,6 +25,10 @@ def size(count: float) -> str:
 
 def bounds(interval: Interval) -> str:
     return f"[{number(interval.low, signed=True)}, {number(interval.high, signed=True)}]"
+
+
+def gap(interval: Interval) -> str:
+    return f"{number(interval.value, signed=True)} points (95% interval {bounds(interval)})"
 
 
 def interval_cell(interval: Interval | None) -> Cell:
