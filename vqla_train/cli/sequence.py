@@ -33,7 +33,7 @@ def sequence(
     from vqla_train.engine.results import load_results
     from vqla_train.engine.sequence import run_sequence
     from vqla_train.engine.settings import gather
-    from vqla_train.report.terminal import print_stage
+    from vqla_train.report.terminal import print_forgetting, print_stage
 
     values = gather(config, assignments, method=method, preset=preset, seed=seed)
     if scenario == "vqacl" and not start_from:
@@ -47,6 +47,7 @@ def sequence(
     if json:
         print_json({"run": str(run), **dict(load_results(run))})
     else:
+        print_forgetting(load_results(run))
         print(f"Run: {run}\nReport: {run / 'report.html'}")
 
 

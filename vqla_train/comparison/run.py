@@ -54,7 +54,7 @@ def compare(
     workspace, names = Workspace(workspace), tuple(names or PAPER_SEQUENCE)
     variants = make_variants([{"method": row} if isinstance(row, str) else row for row in methods], settings or {})
     labels = [variant.label for variant in variants]
-    if against not in (None, *labels):
+    if against not in (None, "blind", *labels):
         raise UsageError(f"--against names '{against}', which is not compared. {nearest(str(against), labels)}")
     if not isinstance(seeds, int) or seeds < 1:
         raise UsageError("--seeds is how many seeds to run: 1 or more.")

@@ -19,6 +19,9 @@ class ModelConfig(Record):
     feed_forward: int = Field(gt=0)
     dropout: float = Field(0.1, ge=0, lt=1)
     positions: bool = Field(description="Give each image patch its own position; VisualBERT gives them all the same.")
+    init_gain: float = Field(
+        0.0, ge=0, description="Start weights at this over √inputs. 0 is BERT's 0.02, too small for a narrow model."
+    )
     tokenizer: str = Field("google-bert/bert-base-uncased", description="A hub id, or a folder with tokenizer.json.")
 
     @model_validator(mode="after")
@@ -69,7 +72,7 @@ PRESETS: dict[tuple[Architecture, Preset], dict[str, dict[str, Any]]] = {
         },
     },
     ("visualbert", "small"): {
-        "model": {"hidden": 128, "layers": 2, "heads": 4, "feed_forward": 256, "positions": True},
+        "model": {"hidden": 128, "layers": 2, "heads": 4, "feed_forward": 256, "positions": True, "init_gain": 1},
         "train": {
             "epochs": 30, "later_epochs": 15, "learning_rate": 1e-3, "later_learning_rate": 5e-4,
             "batch_size": 32, "mu": 1, "warmup": 0.1, "decay": True,

@@ -20,8 +20,8 @@ from vqla_train.engine.run_folder import RunFolder, RunIdentity, RunState
 from vqla_train.engine.stage import Samples, Step
 from vqla_train.engine.trained import Trained
 
-OnStage = Callable[[StageResult, str], None]
-"""Called with each scored stage and the key of the headline score."""
+OnStage = Callable[[StageResult, str, str], None]
+"""Called with each scored stage, the key of the headline score and the method's name."""
 
 
 def _samples(plan: Sequence[Step]) -> list[Samples]:
@@ -108,7 +108,7 @@ def run_plan(
     *,
     start: str | None = None,
     shared: Path | None = None,
-    on_stage: OnStage = lambda result, headline: None,
+    on_stage: OnStage = lambda *_: None,
 ) -> Path:
     """Teach `trained` the plan, whose last step must have tests, and give the run's folder.
 
@@ -123,7 +123,7 @@ def run_plan(
         if folder.finished():
             say(f"This run is already finished in {folder.path}.")
             for result in load_results(folder.path).stages:
-                on_stage(result, score)
+                on_stage(result, score, config.method)
         else:
             state = folder.state()
             if state.steps:
@@ -140,7 +140,7 @@ def run_plan(
                 if index and not plan[index - 1].tests:
                     shutil.rmtree(folder.checkpoint(index))
                 if step.tests:
-                    on_stage(state.results[-1], score)
+                    on_stage(state.results[-1], score, config.method)
             folder.finish(state.steps, _results(trained, plan, state.results, folder.stored_bytes(state.steps)))
         if not (folder.path / "report.html").exists():
             from vqla_train.report.run import write_run_report

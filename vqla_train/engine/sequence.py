@@ -75,7 +75,7 @@ def run_sequence(
     out: Path | str | None = None,
     start_from: Path | str | None = None,
     workspace: WorkspaceLike = None,
-    on_stage: OnStage = lambda result, headline: None,
+    on_stage: OnStage = lambda *_: None,
     **more: Any,
 ) -> Path:
     """Learn datasets one after another, and give the run's folder.

@@ -65,7 +65,7 @@ class VisualBert(Model):
         self.pooler = nn.Linear(width, width)
         for module in self.modules():
             if isinstance(module, nn.Linear):
-                nn.init.normal_(module.weight, std=INITIAL_DEVIATION)
+                nn.init.normal_(module.weight, std=config.init_gain / module.in_features**0.5 or INITIAL_DEVIATION)
                 nn.init.zeros_(module.bias)
         self.heads = Heads(width)
         self.extras = nn.ModuleDict()

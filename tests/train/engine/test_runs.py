@@ -123,6 +123,7 @@ def test_leaks_are_refused_within_a_sequence_and_across_runs(workspace, cli):
     both = cli("vqla-train", "sequence", "one", "swapped", "--method", "blind")
     assert (both.returncode, "video0" in both.stderr) == (1, True)
     run = run_sequence(["one"], method="blind")
+    shutil.rmtree(workspace.dataset("one"))
     for command in (["sequence", "swapped", "--from", run], ["evaluate", run, "swapped"]):
         refused = cli("vqla-train", *command)
         assert (refused.returncode, "which the run" in refused.stderr) == (1, True)

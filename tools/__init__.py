@@ -1,0 +1,1 @@
+"""Set-up and benchmarks; not part of the installed package."""

@@ -1,0 +1,1 @@
+"""Each benchmark has a `run` that gives its cases, on generated data."""
