@@ -1,0 +1,1 @@
+"""The annotation server and its page. `server.annotate` starts it."""
