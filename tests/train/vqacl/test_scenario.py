@@ -1,0 +1,121 @@
+import json
+from statistics import fmean
+
+import pytest
+
+from tests.data.datasets.open_ended import write_official
+from tests.train.tiny import TINY, flags
+from vqla_data import UsageError, Workspace, build_dataset
+from vqla_train.engine.results import load_results
+from vqla_train.engine.run_folder import RunFolder
+from vqla_train.vqacl.runs import run_scenario
+from vqla_train.vqacl.scenario import Scenario, tool_groups
+from vqla_train.vqacl.summary import _figures
+
+QUICK = TINY | {"epochs": 1, "later_epochs": 1}
+ASKED = {"where is the": "left", "how many": "2", "why": "for fun"}
+
+
+@pytest.fixture(scope="module")
+def vqa(tmp_path_factory):
+    """Three skills about two object groups, with no images."""
+    workspace = Workspace(tmp_path_factory.mktemp("vqa"))
+    for subset, images in (("train2014", range(8)), ("val2014", range(8, 12))):
+        rows = [
+            (10 * image + n, image, type, f"{type} {('dog', 'horse')[image % 2]}?", [answer] * 10)
+            for image in images
+            for n, (type, answer) in enumerate(ASKED.items())
+        ]
+        write_official(workspace.root / "source", subset, rows)
+    build_dataset("vqa-v2", workspace.root / "source", workspace=workspace)
+    return workspace
+
+
+def test_skills_are_outside_and_groups_inside_and_each_pair_is_taught_once(stages):
+    scenario = Scenario("one", stages)
+    plan = scenario.plan(0)
+    assert [step.report_as for step in plan if step.tests] == ["tool", "location", "action", "organ"]
+    assert [test.name for test in plan[5].tests] == ["tool", "location"]
+    taught = [pair.id for step in plan for pair in step.stage.train.pairs]
+    assert sorted(taught) == sorted(pair.id for pair in scenario.dataset.pairs("train"))
+    assert all(len({(pair.type, pair.subject) for pair in step.stage.train.pairs}) == 1 for step in plan)
+    orders = [[step.stage.name for step in scenario.plan(seed)] for seed in (0, 0, 1)]
+    assert orders[0] == orders[1] != orders[2]
+
+
+@pytest.mark.parametrize("at_once", [False, True])
+def test_a_folds_tool_is_named_but_never_located(stages, at_once):
+    scenario = Scenario("one", stages)
+    assert scenario.folds() == [1, 2, 3]
+    for tool, fold in scenario.tools.items():
+        plan = scenario.plan(0, fold, at_once)
+        assert {pair.type for step in plan for pair in step.stage.train.pairs if pair.subject == tool} == {"tool"}
+        subjects = {test.name: {pair.subject for pair in test.pairs} for test in plan[-1].tests}
+        assert subjects["location-novel"] == subjects["action-novel"] == {tool}
+        assert subjects["location-seen"] == set(scenario.tools) - {tool}
+
+
+def test_tools_are_grouped_evenly():
+    assert tool_groups({"a": 9, "b": 5, "c": 3, "d": 2}, 2) == {"a": 1, "b": 2, "c": 2, "d": 2}
+
+
+def test_novel_figures_cover_the_composed_skills_up_to_the_last_stage():
+    rows = [{"a": 9}, {"a": 9, "b-novel": 50}, {"a": 9, "b-novel": 70, "c": 9}, {"b-novel": 40, "d-novel": 80}]
+    stages = [{test: {"wups": value} for test, value in row.items()} for row in rows]
+    assert _figures(stages, "abcd", "novel", "wups") == ({"b": 40, "d": 80}, {"b": 30}, {"b": -10})
+
+
+def test_novel_composition_averages_its_folds(cli, stages, tmp_path, no_report):
+    command = ["sequence", "one", "--scenario", "vqacl", "--out", tmp_path / "out", "--workspace", stages.root]
+    result = cli("vqla-train", *command, "--json", *flags(composition="novel", epochs=1, later_epochs=1))
+    rows = json.loads(result.stdout)["vqacl"]["rows"]
+    row = next(row for row in rows if (row["method"], row["side"], row["score"]) == ("vqacl", "novel", "miou"))
+    finals = [load_results(tmp_path / f"out/fold-{fold}").final.datasets for fold in (1, 2, 3)]
+    assert row["ap"] == pytest.approx(fmean(f[f"{s}-novel"]["miou"] for f in finals for s in ("location", "action")))
+    assert "| vqacl |" in (tmp_path / "out/vqacl-novel.md").read_text(encoding="utf-8")
+    assert "image/svg+xml" in (tmp_path / "out/vqacl-novel.html").read_text(encoding="utf-8")
+
+
+def test_every_method_of_the_paper_runs_on_vl_t5(vqa, tmp_path, no_report):
+    methods = ["ft", "joint", "ewc", "mas", "er", "der", "vs", "vqacl"]
+    settings = QUICK | {"backbone": "none", "layers": 1, "samples": 2, "memory": 30}
+    outcome = run_scenario("vqa-v2", settings, methods=methods, out=tmp_path, workspace=vqa)
+    rows = {row.method: row for row in outcome.summary.rows}
+    assert list(rows) == ["blind", *methods] and outcome.summary.questions_only
+    assert rows["blind"].skills == {"location": 100, "count": 100, "causal": 100}
+    assert [method for method in methods if rows[method].forgetting is None] == ["joint"]
+    assert "questions alone" in outcome.report.read_text(encoding="utf-8")
+
+
+def test_replay_keeps_the_skills_that_fine_tuning_forgets(vqa, tmp_path, no_report):
+    settings = TINY | {"backbone": "none", "layers": 1, "epochs": 12, "later_epochs": 12, "later_learning_rate": 1e-2}
+    _, ft, vqacl = run_scenario("vqa-v2", settings, methods=["ft", "vqacl"], out=tmp_path, workspace=vqa).summary.rows
+    assert (ft.forgetting, ft.bwt, vqacl.ap) == (100, -100, 100)
+
+
+def test_a_stopped_run_ends_as_an_unbroken_one(vqa, tmp_path, no_report, monkeypatch):
+    settings, save = QUICK | {"backbone": "none", "layers": 1}, RunFolder.save_checkpoint
+
+    def stopping(self, trained, state):
+        save(self, trained, state)
+        if state.steps == 3:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(RunFolder, "save_checkpoint", stopping)
+        run_scenario("vqa-v2", settings, out=tmp_path / "stopped", workspace=vqa)
+    runs = [
+        run_scenario("vqa-v2", settings, out=tmp_path / name, workspace=vqa).runs[0] for name in ("stopped", "whole")
+    ]
+    assert len({(run / "predictions/causal.jsonl").read_bytes() for run in runs}) == 1
+
+
+def test_missing_images_are_refused_unless_questions_alone_are_asked_for(cli, vqa):
+    result = cli("vqla-train", "sequence", "vqa-v2", "--scenario", "vqacl", "--workspace", vqa.root)
+    assert result.returncode == 1 and "backbone=none" in result.stderr
+
+
+@pytest.mark.parametrize(("settings", "said"), [({"fold": 4}, "folds are 1, 2, 3"), ({"memroy": 1}, "memory")])
+def test_wrong_settings_are_named(stages, settings, said):
+    with pytest.raises(UsageError, match=said):
+        run_scenario("one", QUICK | settings, workspace=stages)
