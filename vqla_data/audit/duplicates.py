@@ -1,6 +1,5 @@
 """Pictures that are on both sides of a split, whatever their names."""
 
-import os
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +11,7 @@ import numpy as np
 from vqla_data.audit.leakage import ROLES, VALIDATION_LEAK, VideoKey, video_key
 from vqla_data.audit.likeness import SIDE, find_copies, thumbnail
 from vqla_data.audit.records import Duplicate, Sighting
+from vqla_data.cluster import usable_cpus
 from vqla_data.errors import VqlaError
 from vqla_data.images import IMAGE_SUFFIXES
 from vqla_data.progress import progress_bar
@@ -68,7 +68,7 @@ def _read(files: list[tuple[Path, Box | None]], report: Report) -> tuple[np.ndar
         except VqlaError as error:
             faults[place] = str(error)
 
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 16)) as pool, progress_bar("Comparing frames", len(files)) as step:
+    with ThreadPoolExecutor(usable_cpus()) as pool, progress_bar("Comparing frames", len(files)) as step:
         for start in range(0, len(files), _BATCH):
             step(len(list(pool.map(read, range(len(files))[start : start + _BATCH]))))
     if faults:

@@ -11,9 +11,10 @@ from vqla_data.images import image_size
 from vqla_data.schema import Box
 
 SIDE = 32
-BLANK_CONTRAST = 0.6  # grey levels of detail in the middle of a thumbnail, below which it shows nothing
+BLANK_CONTRAST = 1.2  # grey levels of detail in the middle of a thumbnail, below which it shows nothing
 SAME_CORRELATION = 0.9
 SAME_DIFFERENCE = 20  # the most grey levels by which any cell of a copy differs
+_MIDDLE = np.hypot(*(np.indices((SIDE, SIDE)) - (SIDE - 1) / 2)) < 7  # clear of the edge of the scope
 _SKETCH, _ORDERS, _KEY_BITS, _CHUNK = 96, 32, 62, 4096
 
 
@@ -46,8 +47,9 @@ def _unit(vectors: np.ndarray) -> np.ndarray:
 
 def _texture(thumbnails: np.ndarray) -> np.ndarray:
     """Unit vectors of detail, capped so that the edge of the scope counts no more than tissue. Zero if blank."""
-    detail, middle = _detail(thumbnails), slice(SIDE // 4, -SIDE // 4)
-    detail[detail[:, middle, middle].std(axis=(1, 2)) < BLANK_CONTRAST] = 0
+    detail = _detail(thumbnails)
+    low, high = np.quantile(detail[:, _MIDDLE], (0.125, 0.875), axis=1)
+    detail[high - low < BLANK_CONTRAST] = 0
     return _unit(np.tanh(detail / 4).reshape(len(detail), SIDE * SIDE))
 
 

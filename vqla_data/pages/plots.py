@@ -57,7 +57,7 @@ def _chart(file: io.BytesIO, height: float, left: float, right: float, bottom: f
 def line_chart(
     lines: Mapping[str, Mapping[int, float]], x_label: str, y_label: str, ticks: Sequence[str] = (), floor: str = ""
 ) -> str:
-    """Lines of y by x. `ticks` name the places 0, 1, ... of a chart of scores; the line called `floor` is grey and dashed."""
+    """Lines of y by x. `ticks` name the places 0, 1, ... of scores; the line called `floor` is grey and dashed."""
     file, slanted = io.BytesIO(), len(ticks) * max(map(len, ticks), default=0) > 44
     with _chart(file, max(3.3, 0.2 * len(lines) + 0.4), 0.62, 1.95, 1.05 if slanted else 0.5) as axes:
         drawn = []
@@ -73,7 +73,7 @@ def line_chart(
             axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
         low, high = axes.get_ylim()
         if ticks and high - low < LEAST_SPAN:
-            start = max(0, (low + high - LEAST_SPAN) / 2) - 0.2
+            start = max(min(low, 0), (low + high - LEAST_SPAN) / 2)
             axes.set_ylim(start, start + LEAST_SPAN)
         axes.yaxis.set_major_locator(MaxNLocator(5))
         axes.set(xlabel=x_label, ylabel=y_label)

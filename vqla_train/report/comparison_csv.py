@@ -4,6 +4,7 @@ import csv
 import io
 from collections.abc import Iterator
 
+from vqla_data.formats.table_writer import guarded
 from vqla_train.report.comparison_tables import PAPER_LAYOUT, keys_of, stage_parts
 from vqla_train.report.parts import AVERAGE, part_name
 from vqla_train.report.summary import Comparison, Entry, Spread
@@ -12,9 +13,8 @@ Row = dict[str, str | float | None]
 
 
 def _safe(value: str | float | None) -> str | float | None:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     if isinstance(value, str):
-        return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value
+        return guarded(value)
     return round(value, 4) if isinstance(value, float) else value
 
 

@@ -8,8 +8,8 @@ from vqla_train.report.intervals import Interval
 KEEPS_SAMPLES, TOLD_STAGE = "†", "‡"
 BLIND_NOTE = "blind gives each question's commonest training answer and median box, and never sees the image."
 INTERVAL_NOTE = (
-    "95% intervals from a paired bootstrap over stretches of the test videos; with several seeds, their spread is "
-    "included, and few seeds widen them. * marks those that exclude 0. They speak for these videos: other patients may differ more."
+    "95% intervals from a paired bootstrap over stretches of the test videos, plus the spread over seeds if there are "
+    "several. * marks those that exclude 0. They speak for these videos: other patients may differ more."
 )
 
 

@@ -1,0 +1,72 @@
+"""CPU seconds of the audit, the duplicate search, intervals and reports, at the size of M2CAI and ten times it.
+
+The data is generated, and there is no baseline. Run it with `python -m tools.benchmarks.reports`.
+"""
+
+import json
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from tools.benchmarks.build import FRAMES, generate
+from tools.benchmarks.extract_frames import draw_picture
+from vqla_data import build_dataset
+from vqla_data.audit.likeness import find_copies, thumbnail
+from vqla_data.audit.page import write_audit_page
+from vqla_data.audit.run import audit
+from vqla_data.images import image_size
+from vqla_data.store.atomic import write_text
+from vqla_train.engine.results import RESULTS, load_results
+from vqla_train.engine.sequence import run_sequence
+from vqla_train.report.comparison import write_comparison
+from vqla_train.report.evidence import Evidence, Run
+from vqla_train.report.run import write_run_report
+
+STAGES = {"a": ["v02", "v04", "v06"], "b": ["v01", "v03", "v05"], "c": ["v08", "v10"]}
+METHODS, SEEDS = 5, 3
+
+
+def _seconds(job: Callable[[], object]) -> float:
+    start = time.process_time()
+    job()
+    return round(time.process_time() - start, 3)
+
+
+def measure(frames: int, folder: Path) -> dict[str, float]:
+    source, workspace = folder / "m2cai", folder / "workspace"
+    generate(source, frames)
+    files = sorted(source.glob("JPEGImages/v??_??????.jpg"))
+    for seed, file in enumerate(files):
+        Image.fromarray(draw_picture(seed, image_size(file))).save(file)
+    datasets = [
+        build_dataset("m2cai", source, name, workspace, train=train, test=["v07", "v09"])
+        for name, train in STAGES.items()
+    ]
+    thumbnails, audits = np.stack([thumbnail(file) for file in files]), []
+
+    run = run_sequence(list(STAGES), method="blind", workspace=workspace)
+    results = load_results(run).model_copy(update={"method": "model"})  # blind's own page has no intervals
+    write_text(run / RESULTS, results.model_dump_json())
+    evidence = Evidence(Run(run, results), workspace)
+    values = evidence.values([evidence.marks(Run(run, results))] * SEEDS, ["accuracy", "miou", "grounded_accuracy"])
+    runs = {f"method {number}": [run] * SEEDS for number in range(METHODS)}
+    return {
+        "frames": frames,
+        "test_pairs": sum(len(test.pairs) for test in evidence.tests.values()),
+        "audit_s": _seconds(lambda: audits.append(audit(datasets))),
+        "duplicate_search_s": _seconds(lambda: find_copies(thumbnails[: frames // 5], thumbnails[frames // 5 :])),
+        "audit_page_s": _seconds(lambda: write_audit_page(folder / "audit.html", audits[0], datasets)),
+        "intervals_s": _seconds(lambda: evidence.differences(values, values)),
+        "run_report_s": _seconds(lambda: write_run_report(run, workspace)),
+        "comparison_s": _seconds(lambda: write_comparison(folder / "comparison", runs, "blind", workspace)),
+    }
+
+
+if __name__ == "__main__":
+    for scale in (1, 10):
+        with tempfile.TemporaryDirectory() as temporary:
+            print(json.dumps(measure(scale * FRAMES, Path(temporary))), flush=True)
