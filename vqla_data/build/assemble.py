@@ -148,6 +148,8 @@ def assemble(
     clean = Cleaner(names, options.tools, findings.append)
 
     def nothing(message: str) -> BuildError:
+        if not options.skip_invalid and any(finding.severity == "error" for finding in findings):
+            return BuildError(manifest.name, findings)
         expected = f"the {manifest.reader} reader expects {get_reader(manifest.reader).expects}"
         return BuildError(manifest.name, [*findings, NOTHING(f"{message}; {expected}")])
 

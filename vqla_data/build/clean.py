@@ -98,7 +98,7 @@ class Cleaner:
         return True
 
     def _question(self, item: Question, frame: Frame, flag: Flag) -> bool:
-        item.question, item.answer = item.question.strip(), item.answer.strip()
+        item.question, item.answer = (text.replace("\xa0", " ").strip() for text in (item.question, item.answer))
         if not all(0 < len(text) <= limits.TEXT_CHARACTERS for text in (item.question, item.answer)):
             flag(BAD_TEXT, "the question or the answer is empty or too long")
             return False

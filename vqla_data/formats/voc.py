@@ -33,31 +33,32 @@ def _children(element: Any) -> dict[Any, Any]:
     return {} if element is None else {child.tag: child for child in element}
 
 
-def _texts(element: Any) -> dict[Any, str]:
-    return {} if element is None else {child.tag: child.text or "" for child in element}
+def _text(element: Any) -> str | None:
+    return None if element is None else (element.text or "").strip() or None
 
 
 def _object(element: Any) -> SceneObject:
-    texts, corners = _texts(element), _texts(_children(element).get("bndbox"))
+    parts = _children(element)
+    corners = _children(parts.get("bndbox"))
     return SceneObject(
-        name=texts.get("name", "").strip(),
-        kind="organ" if texts.get("kind") == "organ" else "tool",
-        box=Box(*[parse_number(corners.get(tag), tag) for tag in CORNERS]).shifted(-1),
-        action=texts.get("interaction", "").strip() or None,
+        name=_text(parts.get("name")) or "",
+        kind="organ" if _text(parts.get("kind")) == "organ" else "tool",
+        box=Box(*[parse_number(_text(corners.get(tag)), tag) for tag in CORNERS]).shifted(-1),
+        action=_text(parts.get("interaction")),
         line=element.sourceline,
     )
 
 
 def _size(element: Any) -> Size | None:
     """Some labelling tools write 0 or nothing where they do not know the size."""
-    texts = _texts(element)
-    width, height = (int(parse_number(texts.get(tag, "").strip() or 0, tag)) for tag in ("width", "height"))
+    parts = _children(element)
+    width, height = [int(parse_number(_text(parts.get(tag)) or 0, tag)) for tag in ("width", "height")]
     return (width, height) if width and height else None
 
 
 def _frame_name(source: Source, file: str, named: Any, own_names: set[str]) -> str:
     """The XML's own name. `<filename>` is often stale, so it counts only if it alone finds an unclaimed image."""
-    name = "" if named is None else (named.text or "").strip().replace("\\", "/")
+    name = (_text(named) or "").replace("\\", "/")
     if not name or stem(name) in own_names or source.images.find(file, *identify(file, source.pattern)):
         return file
     return name if len(source.images.find(name, *identify(name, source.pattern))) == 1 else file

@@ -49,7 +49,8 @@ def parse_line(text: str, line: int | None = None) -> Question:
     fields = text.strip().removesuffix("|").split("|")
     if len(fields) != 3:
         raise BadRecord(UNREADABLE, f"'{text[:80]}' is not question|answer|x1,y1,x2,y2")
-    corners = fields[2].strip(" \t[]()").split(",")
+    numbers = fields[2].strip(" \t[](),;")
+    corners = numbers.split(next((mark for mark in ";," if mark in numbers), None))
     if len(corners) != 4:
         raise BadRecord(UNREADABLE, f"the box '{fields[2][:80]}' is not four numbers with commas between them")
     box = Box(*[parse_number(corner, "a corner of the box") for corner in corners]).shifted(-1)
@@ -84,7 +85,9 @@ def read_files(
             seen.add((key, split, hash(text)))
             usual = usual_size or (ENDOVIS_SIZE if key and key[0].startswith("seq_") else None)
             size = (entry.width, entry.height) if entry else None
-            lines = [(number, line) for number, line in enumerate(_LINE_END.split(text), 1) if line.strip()]
+            lines = [
+                (number, line) for number, line in enumerate(_LINE_END.split(text), 1) if line.strip().strip("|,;")
+            ]
             questions = []
             for line_number, line in lines:
                 with source.record(file, line_number, name):

@@ -104,6 +104,11 @@ def load_vocabulary(path: Path, base: Vocabulary) -> Vocabulary:
             names.resolve(name, kind)
     merged = names.vocabulary
     merged.closed = [kind for kind in NAME_KINDS if kind in base.closed or given.names(kind)]
+    # With the tools listed, an alias of something unlisted can only be a slip.
+    for alias, name in given.aliases.items():
+        known = [name for kind in NAME_KINDS for name in merged.names(kind)]
+        if not names.meanings(name) and given.tools:
+            raise VqlaError(f"{path}: the alias '{alias}' means '{name}', which is not listed. {nearest(name, known)}")
     if "questions" in given.model_fields_set:
         merged.questions = given.questions
     return merged

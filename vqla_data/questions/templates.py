@@ -1,6 +1,7 @@
 """From a scene to its QA pairs, and from a question's text back to its template."""
 
 import re
+import unicodedata
 import zlib
 from collections import Counter
 from collections.abc import Iterator
@@ -17,7 +18,7 @@ FREE = "other"
 @lru_cache(maxsize=4096)
 def question_key(question: str) -> str:
     """What two questions share when they are the same question."""
-    return " ".join(question.casefold().replace("_", " ").split()).rstrip("?. ")
+    return " ".join(unicodedata.normalize("NFKC", question).casefold().replace("_", " ").split()).rstrip("?. ")
 
 
 def word(wordings: Wordings, type: str, subject: str = "") -> str:

@@ -27,7 +27,7 @@ _NUMBERED_VIDEO = re.compile(r"(?:v|video|vid|seq|sequence|instrumentdataset|cas
 _ADDED_BY_TOOLS = re.compile(r"^[0-9a-f]{8}-(?=.)|_(?:jpe?g|png)\.rf\.\w+$")  # by Label Studio and by Roboflow
 _FRAME_WORD = re.compile(r"(?:frame|img|image)$", re.IGNORECASE)
 _SEQUENCE = re.compile(r"(?:seq|sequence|instrumentdataset)(\d+)")
-_SUFFIX = re.compile(r"\.[A-Za-z][A-Za-z0-9]{1,4}")
+_SUFFIX = re.compile(r"[A-Za-z][A-Za-z0-9]{1,4}")
 _LEADING_ZEROS, _BETWEEN_NUMBERS = re.compile(r"(?<!\d)0+(?=\d)"), re.compile(r"(?<=\d)[\s_-]+(?=\d)")
 _SEPARATORS = " \t_.-"
 _LONGEST_NAME, _LONGEST_NUMBER = 255, 15
@@ -56,10 +56,15 @@ def numbered_video(name: str) -> str | None:
     return video_name(name) if _NUMBERED_VIDEO.fullmatch(name_key(name)) else None
 
 
+@lru_cache(maxsize=256)
+def _is_suffix(ending: str) -> bool:
+    return bool(_SUFFIX.fullmatch(ending))
+
+
 def stem(path: str) -> str:
     name = path.rpartition("/")[2]
-    dot = name.rfind(".")
-    return name[:dot] if dot >= 0 and _SUFFIX.fullmatch(name, dot) else name
+    before, dot, ending = name.rpartition(".")
+    return before if dot and _is_suffix(ending) else name
 
 
 @lru_cache(maxsize=4096)

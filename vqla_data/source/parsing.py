@@ -8,7 +8,9 @@ from lxml import etree
 from vqla_data.source.faults import UNREADABLE, BadRecord
 
 # libxml2 itself refuses nesting deeper than 256.
-_XML = etree.XMLParser(resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True)
+_XML = etree.XMLParser(
+    resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True, collect_ids=False
+)
 
 
 def parse_xml(data: bytes) -> Any:
@@ -25,5 +27,7 @@ def parse_number(text: object, what: str) -> float:
     except ValueError:
         number = math.nan
     if not math.isfinite(number):
-        raise BadRecord(UNREADABLE, f"{what} is missing" if text is None else f"{what} is '{text}', not a number")
+        raise BadRecord(
+            UNREADABLE, f"{what} is missing" if text is None else f"{what} is '{str(text)[:40]}', not a number"
+        )
     return number

@@ -20,11 +20,11 @@ from vqla_data.source.faults import (
     IMAGE_SIZE,
     NAME_NOT_UTF8,
     SIZE_UNKNOWN,
+    TOO_LARGE,
     UNREADABLE,
     BadRecord,
 )
 from vqla_data.source.faults import NOT_UTF8 as NOT_UTF8
-from vqla_data.source.faults import TOO_LARGE as TOO_LARGE
 from vqla_data.source.files import is_hidden, printable, walk
 from vqla_data.source.image_index import ImageIndex, in_label_folder
 from vqla_data.source.naming import EXPORTED, compile_pattern, identify, name_key, numbered_video, video_name
@@ -170,7 +170,7 @@ class Source:
             if len(found) > 1:
                 raise BadRecord(IMAGE_AMBIGUOUS, f"'{name}' could mean {some(found)}")
             if path:
-                if self.image_root is self.root or self.image_root == self.root:
+                if self.image_root == self.root:
                     self._read.setdefault(path, None)
                 actual, crop = self._measure(path, crops)
                 if size and size != actual:
