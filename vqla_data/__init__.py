@@ -9,10 +9,12 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from vqla_data.build.pipeline import build_dataset as build_dataset
     from vqla_data.build.refresh import open_dataset as open_dataset
+    from vqla_data.build.validate import validate_dataset as validate_dataset
     from vqla_data.errors import UsageError as UsageError
     from vqla_data.errors import VqlaError as VqlaError
     from vqla_data.features.extract import extract_features as extract_features
     from vqla_data.features.recipe import recipe_for as recipe_for
+    from vqla_data.features.torch_dataset import FeatureDataset as FeatureDataset
     from vqla_data.formats.export import export_dataset as export_dataset
     from vqla_data.store.dataset import Dataset as Dataset
     from vqla_data.store.workspace import Workspace as Workspace
@@ -28,4 +30,6 @@ __getattr__ = lazy_exports(
     extract_features="features.extract",
     open_dataset="build.refresh",
     recipe_for="features.recipe",
+    validate_dataset="build.validate",
+    FeatureDataset="features.torch_dataset",
 )

@@ -70,7 +70,7 @@ def make_app(help: str, modules: Iterable[ModuleType]) -> typer.Typer:
 
 def run(app: typer.Typer) -> None:
     """Run a program. A fault of the data, the machine or the call is one message, never a traceback."""
-    if sys.getfilesystemencoding() != "utf-8" and "PYTHONUTF8" not in os.environ:
+    if sys.getfilesystemencoding() != "utf-8" and os.environ.get("PYTHONUTF8") != "1":
         # File names are UTF-8 under any locale, and only a new interpreter can be told so.
         os.execve(sys.executable, sys.orig_argv, os.environ | {"PYTHONUTF8": "1"})
     for stream in (sys.stdout, sys.stderr):

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from vqla_data.errors import UsageError
+from vqla_data.store.atomic import recover_folder
 
 PAPER_SEQUENCE = ("endovis18", "endovis17", "m2cai")
 
@@ -43,6 +44,8 @@ class Workspace:
         return self.root / "runs" / checked_name(name)
 
     def dataset_names(self) -> list[str]:
+        for previous in (self.root / "datasets").glob(".*.previous"):
+            recover_folder(previous.with_name(previous.stem[1:]))
         manifests = (self.root / "datasets").glob("*/manifest.json")
         return sorted(file.parent.name for file in manifests if not file.parent.name.startswith("."))
 

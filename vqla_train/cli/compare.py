@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from vqla_data.cli.common import JsonOption, RayOption, WorkspaceOption, comma_list, print_json
-from vqla_train.cli.options import ConfigOption, Names, OutOption, PresetOption, SetOption
+from vqla_train.cli.options import ConfigOption, Names, OutOption, PresetOption, ScenarioOption, SetOption
 
 app = typer.Typer()
 
@@ -22,6 +22,7 @@ def compare(
     config: ConfigOption = None,
     assignments: SetOption = None,
     out: OutOption = None,
+    scenario: ScenarioOption = None,
     ray: RayOption = None,
     workspace: WorkspaceOption = None,
     json: JsonOption = False,
@@ -39,6 +40,10 @@ def compare(
     datasets, listed, variants = (values.pop(key, []) for key in ("datasets", "methods", "variants"))
     count, reference = values.pop("seeds", 1), values.pop("against", None)
     rows = comma_list(methods) or [*listed, *variants]
+    if scenario:
+        from vqla_train.vqacl.command import compare_command
+
+        return compare_command(names or datasets, rows, count, values, out, workspace, ray, json)
     folder, summary = run.compare(
         names or datasets, rows, count, values, against=reference, out=out, ray=ray, workspace=workspace
     )

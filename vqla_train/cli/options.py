@@ -1,7 +1,7 @@
 """Options that several commands take."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -15,5 +15,8 @@ PresetOption = Annotated[
 ConfigOption = Annotated[Path | None, typer.Option("--config", metavar="FILE", help="A TOML file of settings.")]
 SetOption = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="One setting; `methods NAME` lists them.")
+]
+ScenarioOption = Annotated[
+    Literal["vqacl"] | None, typer.Option("--scenario", help="One dataset's skills and object groups as the stages.")
 ]
 OutOption = Annotated[Path | None, typer.Option("--out", metavar="DIR", help="Default: under runs/ in the workspace.")]

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from vqla_data.cli.common import JsonOption, WorkspaceOption, print_json
-from vqla_train.cli.options import ConfigOption, Names, OutOption, PresetOption, Run, SetOption
+from vqla_train.cli.options import ConfigOption, Names, OutOption, PresetOption, Run, ScenarioOption, SetOption
 
 app = typer.Typer()
 
@@ -20,7 +20,7 @@ def sequence(
     assignments: SetOption = None,
     out: OutOption = None,
     start_from: Annotated[str | None, typer.Option("--from", metavar="RUN", help="Teach a finished run more.")] = None,
-    scenario: Annotated[str | None, typer.Option(metavar="vqacl", help="Skills and object groups as stages.")] = None,
+    scenario: ScenarioOption = None,
     workspace: WorkspaceOption = None,
     json: JsonOption = False,
 ) -> None:
@@ -36,12 +36,12 @@ def sequence(
     from vqla_train.report.terminal import print_forgetting, print_stage
 
     values = gather(config, assignments, method=method, preset=preset, seed=seed)
-    if scenario == "vqacl" and not start_from:
+    if scenario and start_from:
+        raise UsageError("--scenario starts a new model, so it cannot go with --from.")
+    if scenario:
         from vqla_train.vqacl.command import sequence_command
 
         return sequence_command(names or [], values, out, workspace, json)
-    if scenario:
-        raise UsageError("--scenario takes only 'vqacl', and not together with --from.")
     show = (lambda *_: None) if json else print_stage
     run = run_sequence(names or (), values, out=out, start_from=start_from, workspace=workspace, on_stage=show)
     if json:

@@ -22,6 +22,8 @@ class ModelConfig(Record):
     init_gain: float = Field(
         0.0, ge=0, description="Start weights at this over √inputs. 0 is BERT's 0.02, too small for a narrow model."
     )
+    question_tokens: int = Field(32, gt=0, description="VL-T5 cuts questions here; VisualBERT always at 64.")
+    answer_tokens: int = Field(16, gt=0, description="VL-T5 cuts answers here.")
     tokenizer: str = Field("google-bert/bert-base-uncased", description="A hub id, or a folder with tokenizer.json.")
 
     @model_validator(mode="after")
