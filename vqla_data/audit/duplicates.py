@@ -108,8 +108,9 @@ def find_duplicates(datasets: Sequence[Dataset], report: Report) -> tuple[list[D
         known = by_split[used]
         named = {picture.video for picture in known}
         wanted = [picture for picture in by_split[held_out] if picture.video not in named]
-        places = find_copies(*(thumbnails[[picture.file for picture in side]] for side in (wanted, known)))
-        copies = [Duplicate(held_out=wanted[one].sighting, used=known[other].sighting) for one, other in places.items()]
+        sides = (thumbnails[[picture.file for picture in side]] for side in (wanted, known))
+        places = sorted(find_copies(*sides).items())
+        copies = [Duplicate(held_out=wanted[one].sighting, used=known[other].sighting) for one, other in places]
         for finding in _describe(copies, rule):
             report(finding)
         duplicates += copies

@@ -1,4 +1,4 @@
-"""Whether two frames are one picture, perhaps encoded again or resized, and the search for such pairs."""
+"""Whether two frames are one picture, perhaps encoded again, resized or mirrored, and the search for such pairs."""
 
 from pathlib import Path
 
@@ -74,6 +74,7 @@ def find_copies(wanted: np.ndarray, known: np.ndarray) -> dict[int, int]:
     """
     if not len(wanted) or not len(known):
         return {}
+    count, wanted = len(wanted), np.concatenate([wanted, wanted[:, :, ::-1]])
     random = np.random.default_rng(0)
     shrink = random.standard_normal((SIDE * SIDE, _SKETCH), dtype=np.float32)
     queries, entries = (
@@ -92,4 +93,4 @@ def find_copies(wanted: np.ndarray, known: np.ndarray) -> dict[int, int]:
             scores = np.einsum("ij,ij->i", queries, entries[candidates])
             nearest, likeness = np.where(scores > likeness, candidates, nearest), np.maximum(scores, likeness)
     same = np.concatenate([same_picture(wanted[chunk], known[nearest[chunk]]) for chunk in _chunks(len(wanted))])
-    return {int(place): int(nearest[place]) for place in np.flatnonzero(same)}
+    return {int(place % count): int(nearest[place]) for place in np.flatnonzero(same)}

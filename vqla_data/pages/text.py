@@ -8,7 +8,7 @@ from vqla_data.pages.table import Cell, Table
 if TYPE_CHECKING:
     from rich.console import Console
 
-TERMINAL_WIDTH = 100
+TERMINAL_WIDTH, CELL_WIDTH = 100, 64
 _LATEX = {
     **{sign: f"\\{sign}" for sign in "&%$#_{}"},
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"},
@@ -40,12 +40,12 @@ def print_table(table: Table, console: "Console") -> None:
         opens_group = column.group and (place == 0 or table.columns[place - 1].group != column.group)
         above = [column.group if opens_group else ""] if table.groups() else []
         heading = Text("\n".join(map(one_line, [*above, column.name])))
-        shown.add_column(heading, justify="left" if column.text else "right", overflow="fold")
+        shown.add_column(heading, justify="left" if column.text else "right", overflow="fold", max_width=CELL_WIDTH)
     for row in table.rows:
         shown.add_row(*(Text(one_line(str(cell)), "bold" if cell.rank == "best" else "") for cell in row))
     width = min(console.width, TERMINAL_WIDTH)
     console.print(Text(one_line(table.title), "bold"), width=width)
-    console.print(shown, width=width)
+    console.print(shown)
     if table.note:
         console.print(Text(one_line(table.note), "dim"), width=width)
     console.print()

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from PIL import ExifTags, Image, ImageDraw
+from PIL import ExifTags, Image, ImageDraw, ImageOps
 
 from tests.data.audit.sources import picture
 from vqla_data.audit import likeness
@@ -12,6 +12,7 @@ CHANGES = {
     "coarse JPEG": (lambda image: image, {"format": "jpeg", "quality": 30}),
     "halved": (lambda image: image.reduce(2), {"format": "jpeg"}),
     "squared": (lambda image: image.resize((224, 224), Image.Resampling.NEAREST), {"format": "webp"}),
+    "mirrored": (ImageOps.mirror, {"format": "jpeg"}),
     "video levels": (lambda image: image.point(lambda level: 16 + level * 219 / 255), {"format": "jpeg"}),
 }
 
@@ -75,7 +76,7 @@ def test_copies_are_found_among_many_alike_with_one_check_each(monkeypatch):
     found = find_copies(wanted, known)
     assert found.pop(0) < 3000
     assert list(found.values()) == chosen[1:]
-    assert sum(checked) == len(wanted)
+    assert sum(checked) == 2 * len(wanted)  # as it is, and mirrored
 
 
 def test_real_frames_match_their_copies_and_no_other_video(real_data, tmp_path):
