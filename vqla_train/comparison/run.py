@@ -15,6 +15,7 @@ from vqla_train.engine.runner import run_plan
 from vqla_train.engine.sequence import announce, plan_datasets
 from vqla_train.engine.settings import make_config
 from vqla_train.engine.trained import Trained
+from vqla_train.methods import get_method
 from vqla_train.report.comparison import write_comparison
 
 SHARED = ".first-stages"
@@ -67,7 +68,7 @@ def compare(
         for label, values in [variant]
     ]
     plan_datasets(names, workspace)  # so that a wrong name is refused before a cluster is joined
-    if sized := next((job for job in jobs if Trained(job.config).learner.uses_preset), None):
+    if sized := next((job for job in jobs if get_method(job.config.method).uses_preset), None):
         announce(sized.config, "Comparing")
     with Cluster(ray) as cluster:
         for _ in cluster.map(run_job, jobs, gpu=any(job.config.device == "cuda" for job in jobs)):

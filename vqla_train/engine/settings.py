@@ -88,11 +88,12 @@ def _by_full_key(values: Mapping[str, Any], method: str) -> dict[str, Any]:
 
 
 def _device(wanted: str | None) -> str:
-    if wanted not in (None, "cuda"):
+    """A GPU that is asked for need not be on this machine: the run may go to a cluster."""
+    if wanted not in (None, "auto"):
         return wanted
     from vqla_data.features.devices import pick_device
 
-    return pick_device(wanted or "auto").type
+    return pick_device().type
 
 
 def make_config(values: Mapping[str, Any], base: RunConfig | None = None) -> RunConfig:

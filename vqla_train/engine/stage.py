@@ -44,6 +44,8 @@ class Samples:
     split: Split
     pairs: list[QAPair]
     frames: dict[FrameKey, Frame]
+    _opened: dict["Recipe", "FeatureFile"] = field(default_factory=dict, compare=False, repr=False)
+    """Shared by all selections of the split, so that its pictures are checked once."""
 
     @classmethod
     def of(cls, dataset: Dataset, split: Split) -> "Samples":
@@ -55,7 +57,9 @@ class Samples:
     def features(self, recipe: "Recipe") -> "FeatureFile":
         from vqla_data.features.store import open_features
 
-        return open_features(self.dataset, recipe, self.split)
+        if recipe not in self._opened:
+            self._opened[recipe] = open_features(self.dataset, recipe, self.split)
+        return self._opened[recipe]
 
     def queries(self, recipe: "Recipe | None", stage: str | None = None) -> Queries:
         features = self.features(recipe) if recipe else None

@@ -49,6 +49,10 @@ class _Embedded:
 
 class Trained:
     def __init__(self, config: RunConfig) -> None:
+        if config.device == "cuda":
+            from vqla_data.features.devices import pick_device
+
+            pick_device("cuda")  # refuses a machine without one
         self.learner: Learner = get_method(config.method)(config, config.device)
         self.history = History()
         self.revision: str | None = None
