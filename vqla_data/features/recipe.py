@@ -79,7 +79,7 @@ class Recipe(Record):
 RESNET18 = Recipe(
     backbone="microsoft/resnet-18", layers=(4,), size=(300, 256), grid=(5, 5), resample="bilinear", layer_norm=False
 )
-DINOV2_SMALL = Recipe(backbone="facebook/dinov2-small", layers=(6, 9, 12), size=(224, 392), grid=(16, 28))
+DINOV2_SMALL = Recipe(backbone="facebook/dinov2-small", layers=(6, 8, 10), size=(224, 392), grid=(16, 28))
 IMPORTED = Recipe(backbone="imported", layers=(0,), size=(1, 1), grid=(1, 1))
 NAMED = {"resnet18": RESNET18, "dinov2-small": DINOV2_SMALL, DINOV2_SMALL.backbone: DINOV2_SMALL, "imported": IMPORTED}
 
