@@ -48,7 +48,7 @@ def _position_map(name: str, boxes: list[Box]) -> Figure:
 
 def _galleries(dataset: Dataset) -> tuple[Gallery, Gallery]:
     """Where each class's boxes lie, and sample frames that take the classes in turn, rarest first."""
-    boxes, scenes, stills = defaultdict(list), defaultdict(list), []
+    boxes, scenes, stills = defaultdict(list), defaultdict(list), list[Scene]()
     for scene in dataset.scenes():
         for name, box in _labels(scene):
             boxes[name].append(box.scaled(1 / scene.frame.width, 1 / scene.frame.height))

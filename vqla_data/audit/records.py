@@ -31,7 +31,7 @@ class DatasetSummary(Record):
 
     @property
     def training(self) -> SplitCounts:
-        return self.splits.get(self.counted, SplitCounts())
+        return self.splits.get(self.counted, SplitCounts(classes={}))
 
 
 class Sighting(Record):

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from vqla_data.audit.duplicates import UNCHECKED
 from vqla_data.audit.records import Audit, StageGroups
 from vqla_data.errors import some
 from vqla_data.pages.table import ABSENT, GROUP_NAMES, Cell, Column, Table, number
@@ -17,7 +18,9 @@ def verdict(audit: Audit) -> str:
         return f"Test data leaks into training ({pictures}); scores on it would be too high."
     if not any("test" in summary.splits for summary in audit.datasets.values()):
         return "There is no test set yet, so leakage was not checked."
-    return f"No test video{' or picture' * bool(audit.pictures_compared)} is in any training set ({pictures})."
+    if not audit.pictures_compared or any(finding.code == UNCHECKED.code for finding in audit.findings):
+        return f"No test video is in any training set, but copies may be among the frames not seen ({pictures})."
+    return f"No test video or picture is in any training set ({pictures})."
 
 
 def size_table(audit: Audit) -> Table:

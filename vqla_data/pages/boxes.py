@@ -27,8 +27,8 @@ def draw_boxes(pixels: np.ndarray, boxes: Iterable[Drawn], width: int | None = N
     scale = image.width / pixels.shape[1], image.height / pixels.shape[0]
     line, font = max(2, round(image.width / 320)), ImageFont.load_default(max(12, round(image.width / 40)))
     pen = ImageDraw.Draw(image)
-    placed = [(box.scaled(*scale).clipped(image.width - 1, image.height - 1), *rest) for box, *rest in boxes]
-    placed = [drawn for drawn in placed if drawn[0].width >= 0 and drawn[0].height >= 0]
+    fitted = (one._replace(box=one.box.scaled(*scale).clipped(image.width - 1, image.height - 1)) for one in boxes)
+    placed = [one for one in fitted if one.box.width >= 0 and one.box.height >= 0]
     for box, _, colour in placed:
         pen.rectangle((box.x1 - 1, box.y1 - 1, box.x2 + 1, box.y2 + 1), outline=_OUTLINE, width=line + 2)
         pen.rectangle(box, outline=colour, width=line)

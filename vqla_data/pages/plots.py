@@ -78,8 +78,9 @@ def line_chart(
         axes.yaxis.set_major_locator(MaxNLocator(5))
         axes.set(xlabel=x_label, ylabel=y_label)
         axes.grid(axis="y")
-        place_legend = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False, "fontsize": 8.5}
-        axes.legend(drawn, list(map(_short, lines)), **place_legend)
+        axes.legend(
+            drawn, list(map(_short, lines)), loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=8.5
+        )
     return data_uri(file.getvalue(), "image/svg+xml")
 
 

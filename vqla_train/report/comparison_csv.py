@@ -21,8 +21,9 @@ def _safe(value: str | float | None) -> str | float | None:
 def _csv(rows: list[Row]) -> str:
     columns = list(dict.fromkeys(column for row in rows for column in row))
     file = io.StringIO()
-    lines = [columns, *([row.get(column) for column in columns] for row in rows)]
-    csv.writer(file, lineterminator="\n").writerows(map(_safe, line) for line in lines)
+    writer = csv.writer(file, lineterminator="\n")
+    writer.writerow(map(guarded, columns))
+    writer.writerows([_safe(row.get(column)) for column in columns] for row in rows)
     return file.getvalue()
 
 

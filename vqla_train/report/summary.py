@@ -33,7 +33,7 @@ class Entry(Record):
     forgetting: Spreads
     backward_transfer: Spreads
     stages: dict[str, dict[str, dict[str, Spreads]]] = Field(description="By stage, kind of part, part and score.")
-    difference: Differences = Field({}, description="From `against`, after the last stage, with 95% intervals.")
+    difference: Differences = Field(default={}, description="From `against`, after the last stage, with 95% intervals.")
 
     def scores(self, stage: str, part: Part) -> Spreads:
         return self.stages.get(stage, {}).get(part[0], {}).get(part[1], {})

@@ -99,7 +99,7 @@ def test_a_corrupt_image_is_named_and_the_rest_compared(cli, tmp_path):
     (source / "JPEGImages" / "v01_000001.jpg").write_bytes(b"no picture")
     result = cli("vqla-data", "audit", "a", "--html", tmp_path / "audit.html")
     assert result.returncode == 0
-    assert "v01_000001.jpg" in result.stdout and "3 pictures compared" in result.stdout
+    assert "v01_000001.jpg" in result.stdout and "not seen (3 pictures compared)" in result.stdout
 
 
 def test_a_dataset_without_a_split_is_counted_whole(tmp_path):
