@@ -14,3 +14,4 @@ TABLE_ROWS = 1 << 20  # of one sheet: Excel's own limit
 WORKBOOK_BYTES = 1 << 29  # of an XLSX file, unpacked
 YAML_BYTES = 1 << 20
 STREAMED_JSON_DEPTH = 2_000
+LABELS_PER_FRAME = 2_000

@@ -12,6 +12,7 @@ from vqla_data.source.faults import EMPTY
 UNKNOWN = Rule("answer-unknown", "error", "Correct the name, or add it or an alias for it with --vocabulary.")
 WRONG_TYPE = Rule("answer-wrong-type", "error", "Give an answer of the kind that the question asks for.")
 BAD_TEXT = Rule("text-invalid", "error", f"Write a question and an answer of 1 to {limits.TEXT_CHARACTERS} characters.")
+CROWDED = Rule("frame-crowded", "error", "Check that the labels of many frames do not all name this one.")
 CONTRADICTION = Rule("location-contradicts-box", "warning", "Correct the answer or the box; it was kept as written.")
 DUPLICATE = Rule("box-duplicate", "warning", "Remove one of the two, unless there really are two.")
 DOUBTFUL = Rule("needs-review", "warning", "Nothing is asked about it until it is corrected in `vqla-data annotate`.")
@@ -35,6 +36,10 @@ class Cleaner:
             return lambda rule, message: self.report(rule(message, scene.file, line, scene.frame.key))
 
         given = [*scene.objects, *scene.excluded]
+        # Imported pairs come back with the objects that they show, so the two are counted apart.
+        if max(len(given), len(scene.questions)) > limits.LABELS_PER_FRAME:
+            flag(None)(CROWDED, f"the frame has more than the limit of {limits.LABELS_PER_FRAME:,} labels")
+            return Scene(frame=scene.frame, split=scene.split, labelled=False, file=scene.file)
         if scene.labelled and not given and not scene.questions and scene.source_digest is None:
             flag(None)(EMPTY, "the frame has no labels")
         objects = [item for item in given if self._object(item, scene.frame, flag(item.line))]

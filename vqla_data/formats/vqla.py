@@ -32,17 +32,21 @@ def _frame_name(file: str) -> str:
     return _ENDING.sub(".txt", file)
 
 
+def _is_marked(file: str) -> bool:
+    return stem(file).upper().endswith(("_QA", "_QAL"))
+
+
 def label_files(source: Source, anywhere: bool = False) -> list[str]:
     """The text files in `vqla` folders. Failing those, the ones named `_QA` or, with `anywhere`, after a frame."""
     texts = source.files(".txt")
-    numbered = [file for file in texts if identify(_frame_name(file), source.pattern).number is not None]
-    if found := [file for file in texts if "/vqla/" in f"/{source.root.name}/{file}".lower()]:
-        framed = set(numbered)
-        # Beside numbered frames, a file with no number is a note or a list of classes.
-        return [file for file in found if file in framed or _frame_name(file) != file] or found
-    if found := [file for file in texts if stem(file).upper().endswith(("_QA", "_QAL"))]:
-        return found
-    return (numbered or texts) if anywhere else []
+    # A file with neither the ending nor a frame number is a note or a list.
+    frames = [file for file in texts if _is_marked(file) or identify(file, source.pattern).number is not None]
+    return (
+        [file for file in frames if "/vqla/" in f"/{file}".lower()]
+        or list(filter(_is_marked, frames))
+        or (frames if anywhere or source.root.name.lower() == "vqla" else [])
+        or (texts if anywhere else [])
+    )
 
 
 def parse_line(text: str, line: int | None = None) -> Question:

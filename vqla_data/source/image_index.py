@@ -44,6 +44,9 @@ class ImageIndex:
             paths[key, None].append(path)
         return paths
 
+    def has(self, video: str, number: int) -> bool:
+        return (name_key(video), number) in self._by_frame
+
     def any_of(self, video: str) -> str | None:
         """One image of the video."""
         return self._first.get(name_key(video))

@@ -17,10 +17,10 @@ SPLIT_NAMES: dict[str, Split] = {
 EXPORTED = re.compile(r"(?:^|/)(?P<video>[^/]+)(?:_|/left_frames/|/vqla/label/)frame(?P<frame>\d+)(?:\.\w+)?$")
 # Folders and name prefixes that say what a file is, not which video it is from.
 _GENERIC = re.compile(
-    r"(?:jpeg|png|left|right|raw|rgb|obj|yolo|voc|coco|all|train|val|valid|test|instruments?(?=mask)|type)?"
-    r"(?:images?|imgs?|frames?|pictures?|photos?|screenshots?|labels?|annotations?|masks?|xmls?|txts?|jsons?|data"
-    r"|datasets?|vqla|vqa|classification|groundtruth|default|upload|media|files|export|videos|traindata|devkit"
-    r"|train|training|val|valid|validation|test|testing|trainval|unassigned|batch|part|fold|voc)\d*"
+    r"(?:(?:jpe?g|png|left|right|raw|rgb|obj|yolo|voc|coco|all|instruments?(?=mask)|type|images?|imgs?|frames?"
+    r"|pictures?|photos?|screenshots?|labels?|annotations?|masks?|xmls?|txts?|jsons?|data|sets?|subset|split|vqla|vqa"
+    r"|classification|groundtruth|default|upload|media|files|export|videos|devkit|train|training|val|valid|validation"
+    r"|test|testing|unassigned|batch|part|fold)\d*){1,4}"
 )
 _VIDEO_WORD = re.compile(r"(?:video|vid|seq|case|patient|clip|surgery|procedure)[\s_-]?\w", re.IGNORECASE)
 _NUMBERED_VIDEO = re.compile(r"(?:v|video|vid|seq|sequence|instrumentdataset|case|patient)\d+")
@@ -69,8 +69,11 @@ def stem(path: str) -> str:
 
 @lru_cache(maxsize=4096)
 def _split_of_folder(folder: str) -> Split | None:
-    parts = (fold(part).rstrip("0123456789") for part in reversed(folder.split("/")))
-    return next((SPLIT_NAMES[part] for part in parts if part in SPLIT_NAMES), None)
+    for part in reversed(folder.lower().split("/")):
+        named = {SPLIT_NAMES[word] for word in re.findall("[a-z]+", part) if word in SPLIT_NAMES}
+        if len(named) == 1 and _GENERIC.fullmatch(fold(part)):
+            return named.pop()
+    return None
 
 
 def folder_split(path: str) -> Split | None:

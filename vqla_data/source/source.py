@@ -213,7 +213,7 @@ class Source:
             taken = self._numbers[video]
             if wanted in taken:
                 wanted = next(reversed(taken)) + 1
-            while wanted in taken:
+            while wanted in taken or (video != UNKNOWN_VIDEO and self.images.has(video, wanted)):
                 wanted += 1
             taken[wanted], self._given[video, name] = name, wanted
         return self._given[video, name]

@@ -239,8 +239,15 @@ def test_limits_are_refused_by_name(source, monkeypatch):
     put(source / "v01_1.xml", xml(HOOK, size=(20_000, 20_000)))
     put(source / "v01_2.xml", "<a>" * 300 + "</a>" * 300)
     put(source / "v01_3.xml", " " * 4000)
+    put(source / "v01_4.xml", xml(HOOK, HOOK, HOOK))
+    monkeypatch.setattr(limits, "LABELS_PER_FRAME", 2)
     monkeypatch.setattr(limits, "LABEL_FILE_BYTES", 3000)
-    assert [error.code for error in errors("voc", source)] == ["unreadable", "unreadable", "file-too-large"]
+    assert [error.code for error in errors("voc", source)] == [
+        "unreadable",
+        "unreadable",
+        "file-too-large",
+        "frame-crowded",
+    ]
     put(source.joinpath(*["d"] * (limits.FOLDER_DEPTH + 1), "x"))
     with pytest.raises(VqlaError, match="folders deep"):
         build_dataset("voc", source)
@@ -290,3 +297,8 @@ def test_a_workspace_that_moved_finds_its_frames(workspace, source, tmp_path):
 def test_a_source_that_is_not_there_says_which_flag_to_give(source):
     with pytest.raises(VqlaError, match="--source"):
         build_dataset("m2cai", source)
+
+
+def test_a_frame_without_a_number_does_not_take_anothers(source):
+    dataset = build_dataset("voc", voc(source / "case1", ["cover", "frame_0"]).parent)
+    assert sorted(dataset.frames()) == [("case1", 0), ("case1", 1)]

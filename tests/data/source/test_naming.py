@@ -17,6 +17,7 @@ from vqla_data.source.naming import EXPORTED, folder_split, identify
         ("0a1b2c3d-video01_0012.jpg", "video01", 12),
         ("0a1b2c3d-frame_421.png", None, 421),
         ("images/train/IMG_0042.jpg", None, 42),
+        ("training_set/images_train_2/0042.jpg", None, 42),
         ("grasper_12.jpg", None, 12),
         ("v01_002075_flip.jpg", None, None),
     ],
@@ -33,8 +34,13 @@ def test_in_an_export_any_text_names_a_video(path):
 
 
 def test_the_innermost_folder_names_the_split():
-    assert [folder_split(path) for path in ("Train/fold0/valid/a.png", "test2017/a.png", "test.png")] == [
+    assert [
+        folder_split(path)
+        for path in ("Train/fold0/valid/a.png", "test2017/a.png", "images_train/a.png", "test_case_1/a.png", "test.png")
+    ] == [
         "val",
         "test",
+        "train",
+        None,
         None,
     ]
