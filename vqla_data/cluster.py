@@ -4,7 +4,6 @@ import os
 import socket
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
-from importlib.util import find_spec
 from itertools import islice
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
@@ -26,7 +25,8 @@ def usable_cpus() -> int:
 class Cluster(ExitStack):
     """Where jobs run: here with no address, on a Ray cluster by its address, or on a new one with `local`.
 
-    Use it in a `with` block. Ray is joined only when there is a job, and left at the end of the block.
+    Use it in a `with` block. Ray is joined only when there is a job, and left at the end of the block, which stops
+    unfinished jobs.
     """
 
     def __init__(self, address: str | None = None) -> None:
@@ -45,26 +45,25 @@ class Cluster(ExitStack):
             yield from _map_on_ray(self._join(self.address), function, jobs, gpu)
 
     def _join(self, address: str) -> Any:
-        os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
-        if not find_spec("ray"):
-            raise VqlaError('--ray needs Ray; in the project folder, run `pip install ".[ray]"`.')
-        with private_head() if address == "local" else nullcontext():
+        try:
             import ray
-
-            if ray.is_initialized():
-                return ray
-            try:
-                if address not in ("local", "auto"):
-                    # Ray would retry a wrong address for minutes.
-                    place = urlsplit(f"//{address}")
-                    socket.create_connection((place.hostname, place.port or 0), timeout=10).close()
+        except ImportError as error:
+            raise VqlaError('--ray needs Ray; in the project folder, run `pip install ".[ray]"`.') from error
+        if ray.is_initialized():
+            return ray
+        try:
+            if address not in ("local", "auto"):
+                # Ray would retry a wrong address for minutes.
+                place = urlsplit(f"//{address}")
+                socket.create_connection((place.hostname, place.port or 0), timeout=10).close()
+            with private_head() if address == "local" else nullcontext():
                 ray.init(address, logging_level="ERROR", log_to_driver=False)
-            except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
-                reason = str(error).strip().partition("\n")[0]
-                raise VqlaError(
-                    f"No Ray cluster can be used at '{address}' ({reason}); give the HOST:PORT that "
-                    "`ray start --head` printed, or 'local'."
-                ) from error
+        except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
+            reason = str(error).strip().partition("\n")[0]
+            raise VqlaError(
+                f"No Ray cluster can be used at '{address}' ({reason}); give the HOST:PORT that `ray start --head` "
+                "printed, or 'local'."
+            ) from error
         self.callback(ray.shutdown)
         return ray
 
@@ -74,10 +73,13 @@ def private_head() -> Iterator[None]:
     """A Ray cluster started in this block uses the loopback address, and contacts nothing outside the machine."""
     from unittest import mock
 
-    os.environ.update(RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0")
-    # Ray has no setting to leave out its dashboard process, which asks cloud metadata services where it runs even
-    # with the dashboard and usage reporting off.
-    with mock.patch("ray._private.node.Node.start_api_server"):
+    with (
+        mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
+        mock.patch.dict(os.environ, RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0", RAY_USAGE_STATS_ENABLED="0"),
+        # Ray has no setting to leave out its dashboard process, which asks cloud metadata services where it runs
+        # even with the dashboard and usage reporting off.
+        mock.patch("ray._private.node.Node.start_api_server"),
+    ):
         yield
 
 
@@ -103,9 +105,6 @@ def _map_on_ray(ray: Any, function: Callable[[J], R], jobs: list[J], gpu: bool) 
             f"Ray lost a job ({type(error).__name__}); check the nodes and their free memory, then run this again: "
             "finished work is kept."
         ) from error
-    finally:
-        for unfinished in running:
-            ray.cancel(unfinished)
 
 
 def _attempt(function: Callable[[J], R], job: J) -> tuple[R | None, Exception | None]:

@@ -81,6 +81,7 @@ def _load(folder: Path, last_layer: int) -> nn.Module:
     from transformers import AutoConfig, AutoModel
     from transformers.utils import logging
 
+    verbosity = logging.get_verbosity()
     logging.disable_progress_bar()
     logging.set_verbosity_error()
     try:
@@ -95,6 +96,8 @@ def _load(folder: Path, last_layer: int) -> nn.Module:
     except (OSError, ValueError, RuntimeError, SafetensorError) as error:
         reason = str(error).partition("\n")[0]
         raise VqlaError(f"The backbone in {folder} does not load ({reason}); download or copy it again.") from error
+    finally:
+        logging.set_verbosity(verbosity)
     if absent := [key for key in loaded["missing_keys"] if "pooler" not in key and "num_batches" not in key]:
         raise VqlaError(f"The backbone in {folder} lacks weights such as {min(absent)}; choose another backbone.")
     return network.eval().requires_grad_(False)

@@ -6,13 +6,14 @@ import os
 import stat
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 from vqla_data.cluster import Cluster, usable_cpus
 from vqla_data.features.file import FeatureFile, Row
+from vqla_data.progress import progress_bar
 from vqla_data.schema import FORMAT_VERSION, Box, Frame
 from vqla_data.store.atomic import locked, write_text
 from vqla_data.store.dataset import Dataset, file_sha256
@@ -95,8 +96,10 @@ class Fingerprints:
         if not new:
             return
         jobs = [new[start : start + FILES_A_JOB] for start in range(0, len(new), FILES_A_JOB)]
-        for paths, digests in cluster.map(_hash_files, jobs):
-            self._known.update((path, [str(stamps[path]), sha]) for path, sha in zip(paths, digests, strict=True))
+        with progress_bar("Fingerprints", len(new)) if len(jobs) > 1 else nullcontext(lambda count: None) as advance:
+            for paths, digests in cluster.map(_hash_files, jobs):
+                self._known.update((path, [str(stamps[path]), sha]) for path, sha in zip(paths, digests, strict=True))
+                advance(len(paths))
         # Only time is lost where this cannot be written, as in a read-only workspace.
         with suppress(OSError), locked(self._path):
             write_text(self._path, json.dumps({"format_version": FORMAT_VERSION, "files": self._known}))
