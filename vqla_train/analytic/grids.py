@@ -1,0 +1,55 @@
+"""Grids of features, and boxes on them. Boxes in this package are corners, as shares of the frame."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from vqla_data.schema import Box
+from vqla_train.analytic.expansion import projection
+
+MOST_CHANNELS = 1536
+"""Wider features are projected down to this, which bounds the state's size and the time to learn."""
+
+
+class Grid:
+    """The shape of the features, fixed by the first stage."""
+
+    def __init__(self, rows: int, columns: int, channels: int, device: str) -> None:
+        self.shape, self.device = (rows, columns, channels), device
+        self.channels = min(channels, MOST_CHANNELS)
+        self.cell = torch.tensor([1 / columns, 1 / rows])
+        self.centres = (torch.cartesian_prod(torch.arange(rows), torch.arange(columns)).flip(1) + 0.5) * self.cell
+        """Each patch's x and y, row by row."""
+        self._narrow = projection("channels", channels, self.channels, device) if channels > self.channels else None
+
+    def read(self, features: np.ndarray | Tensor) -> Tensor:
+        """Frames × patches × channels on the device, each patch with a mean square of 1 whatever the backbone."""
+        patches = torch.as_tensor(features).to(self.device).float()
+        if self._narrow is not None:
+            patches = patches @ self._narrow
+        return functional.normalize(patches, dim=-1).mul_(math.sqrt(self.channels))
+
+    def cover(self, boxes: Tensor) -> Tensor:
+        """Boxes × patches: the weights that average the features under each box."""
+        low = torch.maximum(boxes[:, None, :2], self.centres - self.cell / 2)
+        high = torch.minimum(boxes[:, None, 2:], self.centres + self.cell / 2)
+        return functional.normalize((high - low).clamp_min(0).prod(-1), p=1, dim=1).to(self.device)
+
+
+def to_shares(boxes: Sequence[Box], width: int, height: int) -> Tensor:
+    return torch.tensor([box.scaled(1 / width, 1 / height) for box in boxes], dtype=torch.float32).view(-1, 4)
+
+
+def to_pixels(box: Box, width: int, height: int) -> Box:
+    return Box(*(round(value, 2) for value in box.scaled(width, height)))
+
+
+def overlaps(first: Tensor, second: Tensor) -> Tensor:
+    """The IoU of each box of `first` with each of `second`."""
+    a, b = first[:, None], second[None]
+    shared = (torch.minimum(a[..., 2:], b[..., 2:]) - torch.maximum(a[..., :2], b[..., :2])).clamp_min(0).prod(-1)
+    return shared / ((a[..., 2:] - a[..., :2]).prod(-1) + (b[..., 2:] - b[..., :2]).prod(-1) - shared + 1e-9)
