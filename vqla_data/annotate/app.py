@@ -4,10 +4,10 @@ import mimetypes
 from pathlib import Path
 from typing import Annotated, Any
 
-from fastapi import Body, FastAPI, Request, Response
-from fastapi.exceptions import RequestValidationError
+from fastapi import Depends, FastAPI, Request, Response
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
+from pydantic import TypeAdapter, ValidationError
 from pydantic_core import to_json
 
 from vqla_data.annotate.change import Change
@@ -18,6 +18,7 @@ from vqla_data.annotate.refusals import Refused
 from vqla_data.annotate.session import Session
 from vqla_data.errors import VqlaError
 from vqla_data.schema import NameKind, Record
+from vqla_data.store.records import explain
 
 PAGE = Path(__file__).with_name("page")
 
@@ -32,6 +33,19 @@ def _json(document: Any) -> Response:
     return Response(to_json(document), media_type="application/json")
 
 
+def _body(shape: Any) -> Any:
+    """The request as a record. Unlike FastAPI's parser, pydantic's takes no text that could not be stored."""
+    adapter = TypeAdapter(shape)
+
+    async def parse(request: Request) -> Any:
+        try:
+            return adapter.validate_json(await request.body())
+        except ValidationError as error:
+            raise Refused(explain(error)) from error
+
+    return Depends(parse)
+
+
 def make_app(session: Session, token: str) -> FastAPI:
     mimetypes.add_type("text/javascript", ".js")  # the Windows registry may say text/plain, which browsers refuse
     app = FastAPI(openapi_url=None)
@@ -42,11 +56,6 @@ def make_app(session: Session, token: str) -> FastAPI:
     @app.exception_handler(OSError)
     def failed(request: Request, error: Exception) -> Response:
         return JSONResponse({"detail": str(error)}, error.status if isinstance(error, Refused) else 503)
-
-    @app.exception_handler(RequestValidationError)
-    def malformed(request: Request, error: RequestValidationError) -> Response:
-        problem = error.errors()[0]
-        return JSONResponse({"detail": ascii(f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}")}, 422)
 
     @app.get("/")
     def page() -> Response:
@@ -71,7 +80,7 @@ def make_app(session: Session, token: str) -> FastAPI:
         return Response(picture(session.dataset, session.state(index).source.frame, small), media_type="image/jpeg")
 
     @app.post("/api/edits")
-    def edit(operation: Annotated[Operation, Body()]) -> Response:
+    def edit(operation: Annotated[Operation, _body(Operation)]) -> Response:
         with session.transaction(write=True) as store:
             change = Change(session, store)
             operation.apply(change)
@@ -80,7 +89,7 @@ def make_app(session: Session, token: str) -> FastAPI:
             return _json({"steps": steps, "view": session.view(operation.index), "progress": session.progress()})
 
     @app.post("/api/names")
-    def name(request: NameRequest) -> Response:
+    def name(request: Annotated[NameRequest, _body(NameRequest)]) -> Response:
         with session.transaction(write=True) as store:
             if request.remove:
                 name = session.unused_name(request.kind, request.name)

@@ -6,7 +6,8 @@ from vqla_data.build.clean import ARTICLES, Cleaner
 from vqla_data.build.readers import get_reader
 from vqla_data.questions.names import NAME_KINDS, Names, fold
 from vqla_data.questions.templates import match_template
-from vqla_data.schema import Finding, Manifest, NameKind, Record, Scene, Vocabulary
+from vqla_data.schema import Finding, Manifest, NameKind, Record, Scene, SceneObject, Vocabulary
+from vqla_data.store.annotations import Annotations
 
 # Offered for kinds that are open, so that a class is spelled alike in every stage of a sequence.
 USUAL_FROM = ("endovis18", "endovis17", "m2cai")
@@ -25,10 +26,10 @@ class Choices(Record):
 
 
 class Palette:
-    def __init__(self, manifest: Manifest, added: list[tuple[NameKind, str]]) -> None:
-        self.added, self._tools = added, manifest.options.tools
-        grown = Names(manifest.vocabulary)
-        for kind, name in added:
+    def __init__(self, manifest: Manifest, store: Annotations) -> None:
+        self.added = store.names()
+        grown = Names(store.without_added_names(manifest.vocabulary))
+        for kind, name in self.added:
             grown.resolve(name, kind)
         self.vocabulary = grown.vocabulary
         # A name gets in only by being added, never by a slip in an edit.
@@ -39,7 +40,7 @@ class Palette:
                 for name in vocabulary.names(kind):
                     self.usual.resolve(name, kind)
         self._findings: list[Finding] = []
-        self._clean = Cleaner(self.names, self._tools, self._findings.append)
+        self._clean = Cleaner(self.names, manifest.options.tools, self._findings.append)
 
     def clean(self, scene: Scene) -> list[Finding]:
         """Clean the scene in place, as a build would, and say what a build would find."""
@@ -54,10 +55,15 @@ class Palette:
             raise Refused(f"This dataset's {kind}s are a fixed list; extend it with `vqla-data build --vocabulary`.")
         if not fold(name) or len(name) > limits.NAME_CHARACTERS or not name.isprintable() or "|" in name:
             raise Refused(f"A name has 1 to {limits.NAME_CHARACTERS} printable characters, and no '|'.")
-        for other in ("quadrant", *(("action",) if kind == "action" else ("organ", "tool"))):
-            if known := self.names.find(name, other):  # type: ignore[arg-type]
-                raise Refused(f"'{known}' is {ARTICLES[other]} already.")
+        for other in self.names.meanings(name):
+            if other == "quadrant" or (other == "action") == (kind == "action"):  # a tool and an action may share one
+                raise Refused(f"'{name}' is {ARTICLES[other]} already.")
         return self.usual.find(name, kind) or name
+
+    def needs_action(self, item: SceneObject) -> bool:
+        """Only in a dataset that has actions, and of a tool that is asked about."""
+        lacks = item.kind == "tool" and not item.action
+        return lacks and bool(self.vocabulary.actions) and self._clean.wants(item.name)
 
     def is_templated(self, question: str) -> bool:
         """Whether the templates may ask this too, and then perhaps with another answer."""
@@ -68,13 +74,9 @@ class Palette:
         def choice(kind: NameKind, name: str) -> Choice:
             return Choice(name=name, added=(kind, name) in self.added, asked=kind != "tool" or self._clean.wants(name))
 
-        def in_key_order(kind: NameKind) -> list[str]:
-            added = [name for of, name in self.added if of == kind and name in self.vocabulary.names(kind)]
-            return [name for name in self.vocabulary.names(kind) if name not in added] + added
-
         return {
             kind: Choices(
-                names=[choice(kind, name) for name in in_key_order(kind)],
+                names=[choice(kind, name) for name in self.vocabulary.names(kind)],
                 open=kind not in self.vocabulary.closed,
                 usual=[name for name in self.usual.vocabulary.names(kind) if not self.names.find(name, kind)],
             )

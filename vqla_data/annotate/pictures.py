@@ -2,6 +2,7 @@
 
 import io
 
+import numpy as np
 from PIL import Image
 
 from vqla_data.errors import VqlaError
@@ -12,14 +13,20 @@ from vqla_data.store.dataset import Dataset
 THUMBNAIL = (192, 128)
 
 
-def picture(dataset: Dataset, frame: Frame, small: bool = False) -> bytes:
-    """JPEG bytes, from the pixels that feature extraction gets. None of the file's metadata goes with them."""
+def frame_pixels(dataset: Dataset, frame: Frame) -> np.ndarray:
+    """The pixels that feature extraction gets."""
     path = dataset.image_path(frame)
     if path is None:
         raise VqlaError(f"This frame's image is missing. {dataset.missing_frames_remedy()}")
-    image = Image.fromarray(load_image(path, frame.crop))
-    if image.size != (frame.width, frame.height):
+    pixels = load_image(path, frame.crop)
+    if pixels.shape[:2] != (frame.height, frame.width):
         raise VqlaError(f"{path} has changed its size since '{dataset.name}' was built; build it again.")
+    return pixels
+
+
+def picture(dataset: Dataset, frame: Frame, small: bool = False) -> bytes:
+    """JPEG bytes. None of the file's metadata goes with them."""
+    image = Image.fromarray(frame_pixels(dataset, frame))
     if small:
         image.thumbnail(THUMBNAIL, Image.Resampling.BILINEAR)
     encoded = io.BytesIO()

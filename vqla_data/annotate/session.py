@@ -1,6 +1,7 @@
 """A dataset that is open for annotation. The SQLite file is the truth; this is a view of it that catches up."""
 
 import heapq
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -29,7 +30,8 @@ class Session:
         if dataset.manifest.reader in OPEN_ENDED:
             raise VqlaError(f"'{dataset.name}' has free-text answers and no scenes, so there is nothing to draw.")
         self.dataset, self.path = dataset, dataset.workspace.annotations(dataset.name)
-        order = {video: place for place, video in enumerate(dataset.manifest.videos)}
+        edits.require_annotations(dataset)
+        order = {v: (re.sub(r"\d+", lambda digits: digits[0].zfill(15), v), v) for v in dataset.manifest.videos}
         sources = (scene.replaced or scene for scene in dataset.scenes())
         self.frames = [FrameState(s) for s in sorted(sources, key=lambda s: (order[s.frame.video], s.frame.frame))]
         self.index_of = {state.source.frame.key: index for index, state in enumerate(self.frames)}
@@ -40,11 +42,10 @@ class Session:
         self._note_source_findings()
         self._lock = threading.Lock()
         self.revision = self._proposed = 0
-        self.palette = Palette(dataset.manifest, [])
         self._letters, self._concerns = ["u"] * len(self.frames), dict[int, Concern]()
-        self._restate(range(len(self.frames)))
-        with self.transaction():
-            pass
+        with open_annotations(self.path) as store:
+            self._load_palette(store)
+            self._catch_up(store)
 
     def _note_source_findings(self) -> None:
         of_edits = f"annotations/{self.dataset.name}.sqlite"
@@ -63,10 +64,13 @@ class Session:
             self._catch_up(store)
             yield store
 
+    def _load_palette(self, store: Annotations) -> None:
+        self.palette = Palette(self.dataset.manifest, store)
+        self._restate(range(len(self.frames)))
+
     def _catch_up(self, store: Annotations) -> None:
-        if (added := store.names()) != self.palette.added:
-            self.palette = Palette(self.dataset.manifest, added)
-            self._restate(range(len(self.frames)))
+        if store.names() != self.palette.added:
+            self._load_palette(store)
         changed, revision = [], store.last("edits")
         for key, edit in store.edits(after=self.revision).items():
             if (index := self.index_of.get(key)) is not None:
@@ -81,6 +85,7 @@ class Session:
 
     def _take(self, state: FrameState, edit: Edit | None, revision: int) -> None:
         state.edit, state.revision, state.conflict, state.findings = edit, revision, None, state.source_findings
+        state.edited = edit is not None and edits.changes_labels(edit)
         if edit and state.edited:
             state.conflict = edits.conflict(edit, state.source, self.dataset.image_root)
             state.findings = self.palette.clean(edits.scene_with(edit.labels, state.source))
@@ -90,8 +95,9 @@ class Session:
     def _restate(self, indices: range | list[int]) -> None:
         for index in indices:
             state = self.frames[index]
-            self._letters[index] = state.letter()
-            if concern := state.concern(actions_expected=bool(self.palette.vocabulary.actions)):
+            concern = state.concern(self.palette.needs_action)
+            self._letters[index] = state.letter(concern)
+            if concern:
                 self._concerns[index] = concern
             else:
                 self._concerns.pop(index, None)

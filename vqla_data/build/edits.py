@@ -6,6 +6,7 @@ from pathlib import Path
 
 from vqla_data.build.assemble import RECOMPUTED, assemble
 from vqla_data.build.clean import Cleaner
+from vqla_data.errors import VqlaError
 from vqla_data.questions.names import Names, fold
 from vqla_data.schema import Finding, Frame, FrameKey, Manifest, Report, Rule, Scene
 from vqla_data.store.annotations import Edit, Labels, open_annotations
@@ -113,6 +114,16 @@ def revision(path: Path) -> str:
         return store.revision()
 
 
+def require_annotations(dataset: Dataset) -> None:
+    """Before writing annotations: a new, empty file would take the lost one's edits out of the dataset."""
+    path = dataset.workspace.annotations(dataset.name)
+    if dataset.manifest.annotation_revision and not path.exists():
+        raise VqlaError(
+            f"'{dataset.name}' includes annotations, but {path} is missing. Put it back, or build the dataset again "
+            "to do without them."
+        )
+
+
 def apply_edits(path: Path, manifest: Manifest, scenes: Iterable[Scene], report: Report) -> Iterator[Scene]:
     """A source's scenes with the edits laid over them. Each edit that does not fit any more is reported."""
     return _overlay(_load(path, manifest), manifest, scenes, Path(manifest.image_root), report)
@@ -125,9 +136,7 @@ def refresh(dataset: Dataset) -> None:
     if manifest.annotation_revision == dataset.manifest.annotation_revision:
         return
     with open_annotations(path) as store:
-        for kind, name in store.names():  # those in use come back as the scenes are cleaned
-            if kind not in manifest.vocabulary.closed and name in manifest.vocabulary.names(kind):
-                manifest.vocabulary.names(kind).remove(name)
+        manifest.vocabulary = store.without_added_names(manifest.vocabulary)  # those in use come back
     findings: list[Finding] = []
 
     def sources() -> Iterator[Scene]:

@@ -5,7 +5,7 @@ Edits are only ever appended. The last one of a frame counts, and the earlier on
 
 import hashlib
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -14,7 +14,7 @@ from typing import Literal
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from vqla_data.errors import VqlaError
-from vqla_data.schema import FORMAT_VERSION, Box, FrameKey, NameKind, Question, Record, SceneObject
+from vqla_data.schema import FORMAT_VERSION, Box, FrameKey, NameKind, Question, Record, SceneObject, Vocabulary
 from vqla_data.store.records import check_version, explain, to_line
 
 TABLES = (
@@ -22,8 +22,8 @@ TABLES = (
     " version TEXT NOT NULL, saved TEXT NOT NULL, document TEXT)",
     "CREATE INDEX edits_by_frame ON edits (video, frame)",
     "CREATE TABLE proposals (revision INTEGER PRIMARY KEY AUTOINCREMENT, video TEXT NOT NULL, frame INTEGER NOT NULL,"
-    " document TEXT NOT NULL, UNIQUE (video, frame))",
-    "CREATE TABLE names (kind TEXT NOT NULL, name TEXT NOT NULL, UNIQUE (kind, name))",
+    " made_from TEXT NOT NULL, document TEXT NOT NULL, UNIQUE (video, frame))",
+    "CREATE TABLE names (kind TEXT NOT NULL, name TEXT NOT NULL, removed INTEGER NOT NULL, UNIQUE (kind, name))",
 )
 WAIT_SECONDS = 30
 
@@ -110,21 +110,34 @@ class Annotations:
         rows = self._run("SELECT video, frame, document FROM proposals WHERE revision > ?", (after,))
         return {(video, frame): _PROPOSALS.validate_json(text) for video, frame, text in rows}
 
-    def set_proposals(self, proposals: Mapping[FrameKey, list[Proposal]]) -> None:
-        """Replace these frames' proposals."""
-        for key, found in proposals.items():
-            document = _PROPOSALS.dump_json(found).decode()
-            self._run("INSERT OR REPLACE INTO proposals (video, frame, document) VALUES (?, ?, ?)", (*key, document))
+    def set_proposals(self, key: FrameKey, proposals: list[Proposal], made_from: str = "") -> None:
+        """Replace a frame's proposals. `made_from` stands for the model and the picture."""
+        self._run(
+            "INSERT OR REPLACE INTO proposals (video, frame, made_from, document) VALUES (?, ?, ?, ?)",
+            (*key, made_from, _PROPOSALS.dump_json(proposals).decode()),
+        )
+
+    def proposals_made_from(self) -> dict[FrameKey, str]:
+        rows = self._run("SELECT video, frame, made_from FROM proposals")
+        return {(video, frame): made_from for video, frame, made_from in rows}
 
     def names(self) -> list[tuple[NameKind, str]]:
         """The names that were added to the dataset's own, oldest first."""
-        return self._run("SELECT kind, name FROM names ORDER BY rowid").fetchall()
+        return self._run("SELECT kind, name FROM names WHERE NOT removed ORDER BY rowid").fetchall()
 
     def add_name(self, kind: NameKind, name: str) -> None:
-        self._run("INSERT OR IGNORE INTO names VALUES (?, ?)", (kind, name))
+        self._run("INSERT OR REPLACE INTO names VALUES (?, ?, FALSE)", (kind, name))
 
     def remove_name(self, kind: NameKind, name: str) -> None:
-        self._run("DELETE FROM names WHERE kind = ? AND name = ?", (kind, name))
+        self._run("UPDATE names SET removed = TRUE WHERE kind = ? AND name = ?", (kind, name))
+
+    def without_added_names(self, vocabulary: Vocabulary) -> Vocabulary:
+        """A stored dataset's vocabulary without the names that it took from edits."""
+        own = vocabulary.model_copy(deep=True)
+        for kind, name in self._run("SELECT kind, name FROM names"):
+            if kind not in own.closed and name in own.names(kind):
+                own.names(kind).remove(name)
+        return own
 
 
 def _prepare(connection: sqlite3.Connection, path: Path) -> None:

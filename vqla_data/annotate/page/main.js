@@ -3,7 +3,7 @@ import { watchCommands } from "./commands.js";
 import { byId } from "./dom.js";
 import { buildHeader, drawHeader, drawNotices } from "./header.js";
 import { go } from "./navigation.js";
-import { drawQueue, drawVideos } from "./overview.js";
+import { drawQueue, drawVideos, OPEN } from "./overview.js";
 import { buildPalette, drawPalette } from "./palette.js";
 import { drawPanels, watchQuestionForm } from "./panels.js";
 import { gesture, watchPointer } from "./pointer.js";
@@ -32,7 +32,7 @@ async function start() {
 
   // Where this tab was before a reload, else where the work is.
   const last = parseInt(location.hash.slice(1), 10);
-  await go(Number.isNaN(last) ? state.progress.letters.search(/[up]/) : last);
+  await go(Number.isNaN(last) ? state.progress.letters.search(OPEN) : last);
 }
 
 start().catch((error) => (byId("veil").textContent = error.message));

@@ -4,15 +4,16 @@ import { byId, el, onChange, when } from "./dom.js";
 import { go } from "./navigation.js";
 import { state, videoOf } from "./state.js";
 
-const UNLABELLED = /[up]/g;
+/** The letters of frames that still need work. */
+export const OPEN = /[upar]/g;
 const RANKS = ["finding", "finding", "action", "proposal"];
 
-const labelled = (letters) => letters.replace(UNLABELLED, "").length;
+const finished = (letters) => letters.replace(OPEN, "").length;
 
 function videoRow(video) {
   const letters = state.progress.letters.slice(video.first, video.first + video.count);
-  const done = labelled(letters);
-  const onclick = () => go(video.first + Math.max(0, letters.search(UNLABELLED)));
+  const done = finished(letters);
+  const onclick = () => go(video.first + Math.max(0, letters.search(OPEN)));
   return el(
     `li${when(video === videoOf(state.index), "selected")}`,
     { onclick, title: video.name },
@@ -28,7 +29,7 @@ export const drawVideos = onChange(
     const { letters } = state.progress;
     byId("videos").replaceChildren(...state.outline.videos.map(videoRow));
     byId("videos").querySelector(".selected").scrollIntoView({ block: "nearest" });
-    byId("done").textContent = `${Math.floor((100 * labelled(letters)) / letters.length)}% labelled`;
+    byId("done").textContent = `${Math.floor((100 * finished(letters)) / letters.length)}% done`;
   },
 );
 

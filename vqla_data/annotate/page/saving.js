@@ -42,7 +42,7 @@ async function drain() {
     } catch (error) {
       if (error.status === 409 || error.status === 422) {
         const view = await get(`frames/${state.saved.index}`).catch(() => state.saved);
-        jobs.length = 0;
+        jobs.splice(0)[0].refused?.();
         show(view, { offline: "", selected: null });
         say(`Not saved. ${error.message}${error.status === 409 ? " This is what is stored now." : ""}`, true);
       } else {

@@ -59,7 +59,8 @@ function step(from, to) {
   if (state.loading || state.offline) return;
   update({ selected: null, draft: null });
   enqueue({
-    request: () => state[from].length && { do: "undo", ...state[from].at(-1) },
+    request: () => (state[from].length ? { do: "undo", ...state[from].at(-1) } : null),
+    refused: () => update({ [from]: state[from].slice(0, -1) }),
     done: (change) => {
       update({ [from]: state[from].slice(0, -1), [to]: [...state[to], change] });
       go(change.index);

@@ -11,6 +11,7 @@ const STATES = {
   s: ["imported", "#6f8fb3"],
   t: ["interpolated", "#2f8f83"],
   e: ["edited", "#5fd48a"],
+  a: ["no action", "#b8a04a"],
   p: ["proposals", "#c59bff"],
   k: ["keyframe", "#ffffff"],
   r: ["to review", "#ff9f43"],
