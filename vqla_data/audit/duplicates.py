@@ -54,7 +54,9 @@ def _list_pictures(datasets: Sequence[Dataset], report: Report) -> tuple[list[_P
             else:
                 missing += 1
         if missing:
-            report(UNCHECKED(f"{missing:,} frames of {dataset.name} have no image under {dataset.image_root}"))
+            report(
+                UNCHECKED(f"{missing:,} frames of {dataset.name} have no image to compare under {dataset.image_root}")
+            )
     return list(pictures.values()), list(files)
 
 

@@ -15,6 +15,7 @@ def print_audit(audit: Audit) -> None:
         tables.question_table(audit),
     )
     for table in shown:
-        print_table(table, console())
+        if table.rows:
+            print_table(table, console())
     print_findings(audit.findings)
     print(tables.verdict(audit))

@@ -87,7 +87,7 @@ def line_chart(
 def interval_chart(spans: Mapping[str, Span], x_label: str) -> str:
     """Differences with their intervals, one a row; those that exclude 0 are coloured."""
     file = io.BytesIO()
-    with _chart(file, 0.26 * len(spans) + 0.75, 1.7, 0.2, 0.5) as axes:
+    with _chart(file, 0.26 * len(spans) + 0.75, 1.85, 0.2, 0.5) as axes:
         colours = [COLOURS[0] if low > 0 else COLOURS[1] if high < 0 else GREY for _, low, high in spans.values()]
         values, lows, highs = zip(*spans.values(), strict=True)
         rows = range(len(spans))

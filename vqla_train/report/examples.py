@@ -73,16 +73,17 @@ def _figure(test: str, marked: Mark, tested: Tested) -> Figure | None:
 
 def _examples(title: str, ranked: Sequence[tuple[str, Mark]], evidence: Evidence) -> Block:
     """On their frames or, without frames, as a table."""
+    boxed = any(marked.pair.box for _, marked in ranked)
     framed = [(test, marked) for test, marked in ranked if evidence.tests[test].frames[marked.pair.key].path]
     tried = islice(_varied(framed, evidence), 4 * EXAMPLES)
     figures = filter(None, (_figure(test, marked, evidence.tests[test]) for test, marked in tried))
     if shown := list(islice(figures, EXAMPLES)):
-        boxed = any(marked.pair.box for _, marked in ranked)
         return Gallery(title, shown, "frames", "Blue: the truth. Yellow: the prediction." * boxed)
     columns = [Column(name, text=True) for name in ("test set", "video", "question", "truth", "predicted")]
-    table = Table(title, [*columns, Column("IoU")], note="The frames are not at hand.")
+    table = Table(title, columns + [Column("IoU")] * boxed, note="The frames are not at hand.")
     for test, (pair, prediction, values) in islice(_varied(ranked, evidence), EXAMPLES):
-        table.add(test, pair.video, pair.question, pair.answer, prediction.answer, number(values.get("miou"), 2))
+        overlap = [number(values.get("miou"), 2)] * boxed
+        table.add(test, pair.video, pair.question, pair.answer, prediction.answer, *overlap)
     return table
 
 
