@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Iterator
+from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from vqla_data import limits
 from vqla_data.errors import VqlaError
@@ -20,11 +21,17 @@ VIDEO_SUFFIXES = (".mp4", ".avi", ".mov", ".mkv", ".webm", ".m4v", ".mpg", ".mpe
 
 def image_size(path: Path) -> tuple[int, int]:
     """Width and height, from the header alone."""
+    return _size(path, path)
+
+
+def _size(path: Path, content: Path | BytesIO) -> tuple[int, int]:
     try:
-        with Image.open(path) as image:
+        with Image.open(content) as image:
             width, height = image.size
             # Without the test, Pillow would decode a whole PNG to look for EXIF data.
             turned = "exif" in image.info and image.getexif().get(ExifTags.Base.Orientation, 1) in (5, 6, 7, 8)
+    except UnidentifiedImageError as error:
+        raise VqlaError(f"{path} cannot be read as an image (it is empty, or not in an image format).") from error
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise VqlaError(f"{path} cannot be read as an image ({error}).") from error
     if width * height > limits.IMAGE_PIXELS:
@@ -37,12 +44,17 @@ def load_image(path: Path, crop: Box | None = None) -> "np.ndarray":
     import cv2
     import numpy as np
 
-    width, height = image_size(path)
-    if path.stat().st_size > limits.IMAGE_FILE_BYTES:
-        raise VqlaError(f"{path} is larger than the limit of {limits.IMAGE_FILE_BYTES:,} bytes.")
+    try:
+        with path.open("rb", buffering=0) as file:
+            if os.fstat(file.fileno()).st_size > limits.IMAGE_FILE_BYTES:
+                raise VqlaError(f"{path} is larger than the limit of {limits.IMAGE_FILE_BYTES:,} bytes.")
+            content = file.read()
+    except OSError as error:
+        raise VqlaError(f"{path} cannot be read ({error.strerror}).") from error
+    width, height = _size(path, BytesIO(content))
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
     try:
-        pixels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR_RGB)
+        pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR_RGB)
     except cv2.error:
         pixels = None
     if pixels is None or pixels.shape[:2] != (height, width):

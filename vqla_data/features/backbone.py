@@ -41,13 +41,15 @@ class Backbone:
 
     def embed(self, pictures: Sequence[np.ndarray]) -> Tensor:
         """Float32 [pictures, tokens, channels] on the device, from RGB bytes; the values that extraction stores."""
-        return self.forward(torch.stack([self.resize(picture) for picture in pictures])).float()
+        return self.forward(torch.from_numpy(np.stack([self.resize(picture) for picture in pictures]))).float()
 
-    def resize(self, picture: np.ndarray) -> Tensor:
+    def resize(self, picture: np.ndarray) -> np.ndarray:
         """Height × width × RGB bytes at the recipe's size, as Pillow resizes. Threads may call this at once."""
-        pixels = torch.from_numpy(np.require(picture, requirements="CW"))[None].permute(0, 3, 1, 2)
+        pixels = torch.from_numpy(
+            np.require(picture, requirements="CW").reshape(1, *picture.shape).transpose(0, 3, 1, 2)
+        )
         resized = functional.interpolate(pixels, self.recipe.size, mode=self.recipe.resample, antialias=True)
-        return resized[0].permute(1, 2, 0)
+        return resized.numpy()[0].transpose(1, 2, 0)
 
     @torch.no_grad()
     def forward(self, resized: Tensor) -> Tensor:

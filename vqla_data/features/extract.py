@@ -145,47 +145,25 @@ class _Extraction(ExitStack):
 
     def _assemble(self, outdated: Pictures, paths: dict[Split, Path], revision: str, report: Extracted) -> None:
         """Write each split that is complete. The files are replaced together, since one may take another's rows."""
-        stock = self._stock(report.folder, revision)
+        stock = _stock(report.folder, revision)
         with ExitStack() as files:
             for split, pictures in outdated.items():
-                held = stock[self._mirrors(split)]
-                if lacking := [picture for picture in pictures if picture.row.fingerprint not in held]:
+                if lacking := [picture for picture in pictures if picture.row.fingerprint not in stock]:
                     report.missing += [picture.row.name for picture in lacking if not picture.stamp]
                     continue
-                grid = held[pictures[0].row.fingerprint][0].grid
+                grid = stock[pictures[0].row.fingerprint][0].grid
                 writer = files.enter_context(write_features(paths[split], self.recipe, revision, grid, len(pictures)))
-                _copy(pictures, held, writer, self._mirrors(split))
-
-    def _mirrors(self, split: Split) -> bool:
-        return self.recipe.mirror and split == "train"
-
-    def _stock(self, folder: Path, revision: str) -> dict[bool, Stock]:
-        """All features of this recipe and revision in the workspace, by whether they must have a mirrored copy."""
-        stock: dict[bool, Stock] = {False: {}, True: {}}
-        for path in sorted(folder.parent.parent.glob(f"*/{folder.name}/**/*.h5")):
-            with suppress(VqlaError, PermissionError):
-                file = FeatureFile(path)
-                if file.revision == revision:
-                    for mirrored in {False, file.has_mirrored}:
-                        stock[mirrored].update((row.fingerprint, (file, n)) for n, row in enumerate(file.index))
-        return stock
+                _copy(pictures, stock, writer)
 
     def _jobs(self, outdated: Pictures, folder: Path, revision: str) -> Iterator[Job]:
-        stock, planned = self._stock(folder, revision), set[str]()
-        for split in sorted(outdated, key=SPLITS.index):
-            mirror, kinds = self._mirrors(split), {is_video(p.path) for p in outdated[split] if p.path}
-            if len(kinds) > 1:
-                raise VqlaError(f"'{folder.parent.name}' mixes pictures and video files; build a dataset of each.")
-            new = {
-                picture.row.fingerprint: picture
-                for picture in outdated[split]
-                if picture.stamp and picture.row.fingerprint not in stock[mirror]
-                if picture.row.fingerprint not in planned
-            }
-            planned.update(new)
-            for pictures in by_video(new.values()):
-                part = folder / PARTS / f"{short_digest(revision, mirror, [p.row for p in pictures])}.h5"
-                yield Job(self.recipe, revision, self.device, pictures, part, mirror, clips=True in kinds)
+        present = [picture for pictures in outdated.values() for picture in pictures if picture.stamp]
+        kinds, stock = {is_video(picture.path) for picture in present}, _stock(folder, revision)
+        if len(kinds) > 1:
+            raise VqlaError(f"'{folder.parent.name}' mixes pictures and video files; build a dataset of each.")
+        new = {picture.row.fingerprint: picture for picture in present if picture.row.fingerprint not in stock}
+        for pictures in by_video(new.values()):
+            part = folder / PARTS / f"{short_digest(revision, [picture.row for picture in pictures])}.h5"
+            yield Job(self.recipe, revision, self.device, pictures, part, clips=True in kinds)
 
     def _compute(self, jobs: list[Job], report: Extracted) -> None:
         if not jobs:
@@ -202,10 +180,19 @@ class _Extraction(ExitStack):
                 report.faults += faults
 
 
-def _copy(pictures: list[Picture], stock: Stock, writer: FeatureWriter, mirror: bool) -> None:
+def _stock(folder: Path, revision: str) -> Stock:
+    """All that the workspace holds of this folder's recipe and of the revision, finished parts included."""
+    stock: Stock = {}
+    for path in sorted(folder.parent.parent.glob(f"*/{folder.name}/**/*.h5")):
+        with suppress(VqlaError, PermissionError):
+            if (file := FeatureFile(path)).revision == revision:
+                stock.update((row.fingerprint, (file, number)) for number, row in enumerate(file.index))
+    return stock
+
+
+def _copy(pictures: list[Picture], stock: Stock, writer: FeatureWriter) -> None:
     for file, run in groupby(pictures, lambda picture: stock[picture.row.fingerprint][0]):
         rows, step = [picture.row for picture in run], max(BYTES_A_COPY // (2 * file.shape[0] * file.shape[1]), 1)
         for start in range(0, len(rows), step):
             numbers = [stock[row.fingerprint][1] for row in rows[start : start + step]]
-            mirrored = {"mirrored": file.read(numbers, mirrored=True)} if mirror else {}
-            writer.append(rows[start : start + step], features=file.read(numbers), **mirrored)
+            writer.append(rows[start : start + step], features=file.read(numbers))

@@ -1,7 +1,7 @@
 """One HDF5 file of features.
 
 Its attributes are `format_version`, `recipe` (JSON), `revision` and `grid`. Its arrays have a row a frame: `features`,
-where they exist `mirrored` and `boxes`, and the columns that say which frame a row is.
+`boxes` for imported regions, and the columns that say which frame a row is.
 """
 
 import os
@@ -20,7 +20,7 @@ from vqla_data.schema import FORMAT_VERSION, FrameKey
 from vqla_data.store.atomic import atomic_file
 from vqla_data.store.records import check_version
 
-ARRAYS = ("features", "mirrored", "boxes")
+ARRAYS = ("features", "boxes")
 
 
 class DamagedFile(VqlaError):
@@ -76,15 +76,9 @@ class FeatureFile:
         """By row. Equal fingerprints mean the same picture file and crop."""
         return [row.fingerprint for row in self.index]
 
-    @property
-    def has_mirrored(self) -> bool:
-        return "mirrored" in self._arrays
-
-    def read(self, rows: Sequence[int] | np.ndarray, mirrored: bool = False) -> np.ndarray:
-        """Float16 [rows, tokens, channels]; any order, repeats allowed. `mirrored` gives the flipped pictures'."""
-        if mirrored and not self.has_mirrored:
-            raise VqlaError(f"{self.path} has no mirrored features: only training frames of a `mirror` recipe do.")
-        return self._read("mirrored" if mirrored else "features", rows)
+    def read(self, rows: Sequence[int] | np.ndarray) -> np.ndarray:
+        """Float16 [rows, tokens, channels]; any order, repeats allowed."""
+        return self._read("features", rows)
 
     def read_boxes(self, rows: Sequence[int] | np.ndarray) -> np.ndarray | None:
         """Float32 [rows, tokens, 4]: each region's corners, from 0 to 1. None unless regions were imported."""

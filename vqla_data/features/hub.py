@@ -1,6 +1,7 @@
 """Model files, from a folder or the Hugging Face hub. The local cache comes first, so a second use needs no network."""
 
 import json
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,12 +15,22 @@ def optional_file(model: str | Path, name: str, download: bool = True) -> Path |
     """A file of a model (a hub id, or a `Path` to a folder), or None if it has none of that name."""
     if isinstance(model, Path):
         return model / name if (model / name).is_file() else None
-    from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import (
+        constants,
+        errors,
+        get_hf_file_metadata,
+        hf_hub_download,
+        hf_hub_url,
+        try_to_load_from_cache,
+    )
 
     try:
         cached = try_to_load_from_cache(model, name)
         if cached is not None or not download:
             return Path(cached) if isinstance(cached, str) else None
+        # One attempt first: the download itself would retry an unreachable hub for half a minute.
+        with suppress(errors.RemoteEntryNotFoundError):
+            get_hf_file_metadata(hf_hub_url(model, name), timeout=constants.HF_HUB_ETAG_TIMEOUT)
         return Path(hf_hub_download(model, name))
     except errors.RemoteEntryNotFoundError:
         return None

@@ -18,7 +18,6 @@ class Job(NamedTuple):
     device: str
     pictures: list[Picture]
     part: Path
-    mirror: bool
     clips: bool
     """Whether each picture is a video file, whose tokens are the mean features of evenly spaced frames."""
 

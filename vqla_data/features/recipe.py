@@ -33,7 +33,6 @@ class Recipe(Record):
     mean: tuple[float, float, float] = IMAGENET_MEAN
     std: tuple[float, float, float] = IMAGENET_STD
     layer_norm: bool = Field(True, description="Give each token of each layer mean 0 and variance 1.")
-    mirror: bool = Field(False, description="Also store the features of each training frame flipped left to right.")
 
     @property
     def name(self) -> str:
@@ -125,5 +124,4 @@ def _dense(model: str | Path) -> Recipe:
         grid=(rows, columns),
         mean=preprocessing.get("image_mean") or IMAGENET_MEAN,
         std=preprocessing.get("image_std") or IMAGENET_STD,
-        mirror=DINOV2_SMALL.mirror,
     )

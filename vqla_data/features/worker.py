@@ -16,7 +16,6 @@ from typing import TypeVar
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from vqla_data.cluster import usable_cpus
 from vqla_data.errors import VqlaError
@@ -29,8 +28,8 @@ from vqla_data.images import load_clip, load_image
 from vqla_data.store.atomic import locked
 
 T = TypeVar("T")
-Decoded = tuple[list[Row], list[Tensor]]
-Embedded = tuple[list[Row], dict[str, np.ndarray]]
+Decoded = tuple[list[Row], list[np.ndarray]]
+Embedded = tuple[list[Row], np.ndarray]
 
 PICTURES_A_TASK, GPU_BATCH, MOST_THREADS = 4, 64, 64
 
@@ -46,9 +45,10 @@ def run_job(job: Job, advance: Callable[[int], None] = lambda count: None) -> li
         _single_core_threads(work.threads) as pool,
         out_of_memory(GPU_REMEDY),
     ):
-        for rows, arrays in work.batches(pool):
-            writer.append(rows, **arrays)
-            advance(len(rows))
+        for rows, features in work.batches(pool):
+            if rows:
+                writer.append(rows, features=features)
+                advance(len(rows))
     return sorted(work.faults)
 
 
@@ -66,8 +66,11 @@ def _single_core_threads(count: int) -> Iterator[ThreadPoolExecutor]:
 class _Work:
     def __init__(self, job: Job, backbone: Backbone) -> None:
         self.job, self.backbone, self.faults = job, backbone, list[str]()
-        self.on_gpu = backbone.device.type == "cuda"
         self.threads = min(usable_cpus() if self.on_gpu else torch.get_num_threads(), MOST_THREADS)
+
+    @property
+    def on_gpu(self) -> bool:
+        return self.backbone.device.type == "cuda"
 
     def batches(self, pool: ThreadPoolExecutor) -> Iterator[Embedded]:
         if not self.on_gpu:
@@ -111,22 +114,20 @@ class _Work:
         if file_stamp(path) != picture.stamp:
             raise VqlaError(f"{path} changed while it was being read.")
 
-    def _embed(self, rows: list[Row], frames: list[Tensor]) -> Embedded:
+    def _embed(self, rows: list[Row], frames: list[np.ndarray]) -> Embedded:
         if not rows:
-            return rows, {}
+            return rows, np.empty(0)
         # A GPU always gets a full batch, because cuDNN plans anew for each batch size.
         count = GPU_BATCH if self.on_gpu else len(frames)
-        batch = torch.empty((count, *frames[0].shape), dtype=torch.uint8, pin_memory=self.on_gpu)
-        torch.stack(frames, out=batch[: len(frames)])
-        batch = batch.to(self.backbone.device, non_blocking=True)
-        views = {"features": batch, "mirrored": batch.flip(2)} if self.job.mirror else {"features": batch}
-        return rows, {name: self._stored(self.backbone.forward(view)[: len(frames)]) for name, view in views.items()}
-
-    def _stored(self, features: Tensor) -> np.ndarray:
+        batch = torch.empty(
+            (count, *frames[0].shape), dtype=torch.uint8, pin_memory=self.backbone.device.type == "cuda"
+        )
+        np.stack(frames, out=batch.numpy()[: len(frames)])
+        features = self.backbone.forward(batch)[: len(frames)]
         if self.job.clips:
             features = features.float().mean(dim=1).unflatten(0, (-1, CLIP_FRAMES)).half()
         if not features.isfinite().all():
             raise VqlaError(
                 f"'{self.job.recipe.backbone}' gives values that float16 cannot hold; choose another backbone."
             )
-        return features.cpu().numpy()
+        return rows, features.cpu().numpy()

@@ -24,19 +24,19 @@ def repaint(path, seed=999, size=(80, 60)):
     Image.fromarray(draw_picture(seed, size)).save(path)
 
 
-def stored(dataset, recipe, split="train", **options):
+def stored(dataset, recipe, split="train"):
     """The split's features, in the order of its frames."""
     file = open_features(dataset, recipe, split)
-    return file.read([file.rows[key] for key in dataset.frames(split)], **options)
+    return file.read([file.rows[key] for key in dataset.frames(split)])
 
 
-def assert_current(dataset, recipe, split="train", mirrored=False):
+def assert_current(dataset, recipe, split="train"):
     """Each stored row is what the backbone gives for that frame's file as it is now."""
     from vqla_data.features.backbone import Backbone
 
     pictures = [np.array(Image.open(dataset.image_path(frame))) for frame in dataset.frames(split).values()]
-    expected = Backbone(recipe).embed([picture[:, ::-1] if mirrored else picture for picture in pictures])
-    np.testing.assert_allclose(stored(dataset, recipe, split, mirrored=mirrored), expected, atol=0.04)
+    expected = Backbone(recipe).embed(pictures)
+    np.testing.assert_allclose(stored(dataset, recipe, split), expected, atol=0.04)
 
 
 def lowest_cosine(found, expected):

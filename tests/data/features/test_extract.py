@@ -82,15 +82,6 @@ def test_shared_pictures_and_moved_videos_are_not_computed_again(frames, workspa
     assert_current(swapped, recipe, "test")
 
 
-def test_only_training_frames_are_mirrored(frames, workspace, recipe):
-    recipe = recipe.model_copy(update={"mirror": True})
-    first, second = build(frames, "a", ["v01"], ["v03"]), build(frames, "b", ["v03"], ["v01"])
-    assert computed([first, second], recipe) == [10, 5]
-    assert_current(second, recipe, mirrored=True)
-    assert_current(second, recipe)
-    assert not open_features(second, recipe, "test").has_mirrored
-
-
 def test_features_travel_without_pictures_or_backbone(dataset, frames, workspace, tmp_path):
     recipe = tiny_resnet(tmp_path / "model")
     extract_features([dataset], recipe)
@@ -204,13 +195,23 @@ def test_long_videos_are_cut_and_short_ones_share_a_job():
 
 @pytest.mark.cuda
 def test_cuda_gives_what_the_cpu_gives(tmp_path, workspace, recipe):
-    recipe = recipe.model_copy(update={"mirror": True})
     frames = write_frames(tmp_path / "source", ["v01", "v02", "v03"], 75, (80, 60), ".jpg")
     on_cpu, on_gpu = build(frames), build(frames, workspace=tmp_path / "gpu")
     extract_features([on_cpu], recipe)
     extract_features([on_gpu], recipe, "cuda")
-    for mirrored in (False, True):
-        assert lowest_cosine(*(stored(one, recipe, mirrored=mirrored) for one in (on_cpu, on_gpu))) >= 0.999
+    assert lowest_cosine(stored(on_cpu, recipe), stored(on_gpu, recipe)) >= 0.999
+
+
+def test_the_gpus_batching_keeps_rows_and_pictures_together(dataset, frames, recipe, monkeypatch):
+    monkeypatch.setattr(worker._Work, "on_gpu", True)
+    monkeypatch.setattr(worker, "GPU_BATCH", 8)
+    frames[-2].write_bytes(b"")
+    with pytest.raises(IncompleteFeatures, match=frames[-2].name):
+        extract_features([dataset], recipe)
+    repaint(frames[-2])
+    assert computed([dataset], recipe) == [1]
+    assert_current(dataset, recipe, "train")
+    assert_current(dataset, recipe, "test")
 
 
 def test_command(cli, dataset, frames, recipe):
