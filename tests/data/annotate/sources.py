@@ -49,12 +49,13 @@ def tool_at(frame):
     return [20 + 24 * frame, 30 + 6 * frame, 100 + 24 * frame, 100 + 6 * frame]
 
 
-def write_video(path, frames=7):
+def write_video(path, seed, frames=7):
     """One frame a second of a bright tool that moves evenly over dark tissue."""
     path.parent.mkdir(parents=True, exist_ok=True)
     video = cv2.VideoWriter(str(path), cv2.VideoWriter_fourcc(*"MJPG"), 1, (320, 180))
+    tissue = np.random.default_rng(seed).integers((20, 10, 100), (60, 50, 160), (9, 16, 3), np.uint8)
     for frame in range(frames):
-        pixels = np.full((180, 320, 3), (40, 30, 130), np.uint8)
+        pixels = cv2.resize(tissue, (320, 180))
         x1, y1, x2, y2 = tool_at(frame)
         pixels[y1:y2, x1:x2] = (230, 220, 60)
         video.write(pixels)

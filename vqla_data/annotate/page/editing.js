@@ -1,8 +1,8 @@
 // What can be done to the objects, proposals and questions of the frame in view.
 
 import { clamp } from "./dom.js";
-import { setRangeAction } from "./sequences.js";
 import { change } from "./saving.js";
+import { setRangeAction } from "./sequences.js";
 import { editable, entries, itemsOf, say, selectedItem, state, update } from "./state.js";
 
 const lastObject = () => ({ list: "objects", place: itemsOf("objects").length - 1 });
@@ -111,13 +111,12 @@ export function proposalAtHand() {
   return state.selected?.list === "proposals" && selectedItem() ? [selectedItem()] : state.shown.proposals.slice(0, 1);
 }
 
-/** The frame is right as it is, even if it is empty; so is the selected box, if it was in doubt. */
+/** The frame is right as it is, even if it is empty or has a box that was in doubt. */
 export function confirm() {
-  const place = state.selected?.list === "objects" && selectedItem()?.doubt ? state.selected.place : null;
   change(
     (view) => {
       view.reviewed = view.labels.labelled = true;
-      if (place !== null) view.labels.objects[place].doubt = null;
+      for (const item of view.labels.objects) item.doubt = null;
     },
     () => say(state.saved.labels.objects.length ? "Confirmed." : "Confirmed as a frame with nothing in it."),
   );

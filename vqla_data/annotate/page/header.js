@@ -49,7 +49,7 @@ export function drawHeader() {
 }
 
 const notice = (kind, text, ...buttons) =>
-  el(`p.${kind}`, {}, el("span", {}, text), buttons.map(([label, onclick]) => el("button", { onclick }, label)));
+  el(`p.${kind}`, {}, el("span", { title: text }, text), buttons.map(([label, onclick]) => el("button", { onclick }, label)));
 
 function notices() {
   if (state.offline) {

@@ -28,7 +28,7 @@ function objectBox({ list, place, item }) {
     when(item.doubt || !isAsked(item), "unasked"),
   ];
   const name = proposed ? `${item.name}? ${percent(item)}` : item.name;
-  return boxElement(classes.join(""), moved || item.box, colourOf(item), name, item.action, moved && size(moved));
+  return boxElement(classes.join(""), moved || item.box, colourOf(item), name, item.action, item.doubt && "in doubt", moved && size(moved));
 }
 
 export function drawStage() {

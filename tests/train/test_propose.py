@@ -1,0 +1,88 @@
+"""From a raw video, through the page, to a trained run, and back to the page as proposals."""
+
+import json
+
+import pytest
+
+from tests.data.annotate.client import Client, tool
+from tests.data.annotate.harness import Tab, chromium, server
+from tests.data.annotate.sources import tool_at, write_m2cai, write_video
+from tests.data.features.helpers import tiny_resnet
+from vqla_data import UsageError, build_dataset, open_dataset
+from vqla_data.schema import Box
+from vqla_train.engine.sequence import run_sequence
+from vqla_train.propose import propose
+
+pytestmark = pytest.mark.usefixtures("no_report")
+
+
+@pytest.fixture
+def theatre(workspace):
+    for case in (1, 2, 3):
+        write_video(workspace.raw("theatre") / f"case{case}.avi", seed=case)
+    return build_dataset("video", name="theatre")
+
+
+@pytest.fixture
+def backbone(tmp_path):
+    tiny_resnet(tmp_path / "backbone")
+    return tmp_path / "backbone"
+
+
+def test_from_raw_video_to_a_trained_run_and_its_proposals(theatre, workspace, backbone, cli):
+    with chromium() as browser, server(workspace, "theatre") as running:
+        tab = Tab(browser, running.address)
+        tab.add_name("tool", "hook")
+        tab.add_name("action", "Cutting")
+        for _ in ("case1", "case2"):
+            tab.draw(tool_at(0), "1", "q", "k")
+            assert len(tab.texts("#pairs li")) == 3
+            tab.press(*"ffffff")
+            tab.draw(tool_at(6), "q", "k")
+            tab.press("f")
+        dataset = open_dataset("theatre")
+        assert dataset.manifest.origins == {"manual": 4, "interpolated": 10}
+        assert all(list(pair.box) == tool_at(pair.frame) for pair in dataset.pairs())
+
+        run, settings = workspace.run("first"), ["--set", f"backbone={backbone}", "--set", "units=256"]
+        trained = cli("vqla-train", "sequence", "theatre", "--method", "analytic", "--out", run, *settings)
+        assert trained.returncode == 0, trained.stderr
+        assert json.loads((run / "results.json").read_bytes())["final"]["average"]["grounded_accuracy"] > 80
+
+        assert json.loads(cli("vqla-train", "propose", "first", "theatre", "--json").stdout)["frames"] == 7
+        assert open_dataset("theatre").manifest == dataset.manifest
+        tab.page.wait_for_selector(".box.proposal")  # without a reload
+        tab.press("Enter")
+    accepted = next(scene for scene in open_dataset("theatre").scenes() if scene.frame.key == ("case3", 0))
+    assert [(item.name, item.action, item.origin) for item in accepted.objects] == [("hook", "Cutting", "model")]
+    assert accepted.objects[0].box.iou(Box(*tool_at(0))) >= 0.5
+    assert open_dataset("theatre").manifest.origins["model"] == 1
+
+
+def test_proposals_take_the_datasets_names_and_are_made_once(theatre, workspace, backbone, tmp_path, cli):
+    client = Client(theatre).add_names(tool=["hook"], action=["Cutting"])
+    for index in range(14):
+        client.save(index, [tool("hook", tool_at(index % 7), "Cutting")])
+    run_sequence(["theatre"], {"method": "analytic", "backbone": str(backbone), "units": 256}, out=tmp_path / "run")
+
+    fresh = build_dataset("video", workspace.raw("theatre"), "fresh")
+    assert propose(tmp_path / "run", "fresh", videos=["case1"]).frames == 7
+    fresh.image_path(next(s.frame for s in fresh.scenes() if s.frame.key == ("case2", 3))).unlink()
+    result = cli("vqla-train", "propose", tmp_path / "run", "fresh")
+    assert (result.returncode, "on 13 frames" in result.stdout, "case2 frame 3" in result.stderr) == (1, True, True)
+    assert [choice["name"] for choice in Client(fresh).get("progress")["palette"]["tool"]["names"]] == ["hook"]
+    assert list(open_dataset("fresh").pairs()) == []
+
+    for tools, unknown, names in (("HOOK", ["Cutting"], ["HOOK"]), ("grasper", ["hook"], [])):
+        (tmp_path / "names.toml").write_text(f'tools = ["{tools}"]\nactions = ["Idle"]', encoding="utf-8")
+        build_dataset("video", workspace.raw("theatre") / "case1.avi", tools, vocabulary=tmp_path / "names.toml")
+        result = propose(tmp_path / "run", tools)
+        assert (result.unknown, list(result.proposals)) == (unknown, names)
+
+
+def test_only_an_analytic_run_proposes(workspace, tmp_path):
+    write_m2cai(workspace.raw("m2cai"))
+    build_dataset("m2cai")
+    run_sequence(["m2cai"], {"method": "blind"}, out=tmp_path / "run")
+    with pytest.raises(UsageError, match="--method analytic"):
+        propose(tmp_path / "run", "m2cai")
