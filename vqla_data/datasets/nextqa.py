@@ -1,5 +1,6 @@
 """NExT-QA's open-ended questions (NExT-OE). Each video is one frame, whose path is the video file."""
 
+import re
 from collections.abc import Iterator
 
 from pydantic import BaseModel, Field, TypeAdapter
@@ -18,11 +19,12 @@ from vqla_data.source.naming import stem
 
 REPEATED = Rule("question-id-repeated", "warning", "Both are kept; the later one's id ends in its line number.")
 TWO_FILES = Rule("video-in-two-files", "error", "Keep one copy of each split's file in the source.")
+ONE_REFERENCE = Rule("second-references-missing", "warning", "Without them, test scores are lower than published ones.")
 MULTIPLE_CHOICE = Rule("multiple-choice", "error", "Use the open-ended files, from the NExT-OE repository.")
 
 
 class _Row(BaseModel):
-    video: str = Field(pattern=r"^[\w-]+$")
+    video: str
     width: int = Field(gt=0)
     height: int = Field(gt=0)
     question: str
@@ -36,7 +38,7 @@ def pair_id(video: str, qid: str | int) -> str:
 
 
 def _second_references(source: Source) -> dict[str, str]:
-    references = {}
+    references: dict[str, str] = {}
     for file in source.files(".json"):
         if "add_reference" in stem(file).lower():
             with source.record(file):
@@ -55,6 +57,8 @@ def _rows(source: Source, file: str) -> Iterator[tuple[int, _Row]]:
         for line, cells in sheet.rows:
             with source.record(file, line):
                 row = _Row.model_validate(dict(zip(header, cells, strict=True)))
+                if not re.fullmatch(r"[\w-]+", row.video, re.ASCII):
+                    raise BadRecord(UNREADABLE, f"'{row.video[:80]}' is no video id; was it reformatted as a number?")
                 row.type = row.type[:80].upper()
                 if row.type not in TYPES:
                     raise BadRecord(UNREADABLE, f"'{row.type}' is no question type. {nearest(row.type, TYPES)}")
@@ -77,8 +81,9 @@ def read(source: Source) -> Iterator[Scene]:
         with source.record(file):
             for line, row in _rows(source, file):
                 if row.video not in scenes:
-                    size = {"width": row.width, "height": row.height}
-                    frame = Frame(collection=source.collection, video=row.video, frame=0, **size)
+                    frame = Frame(
+                        collection=source.collection, video=row.video, frame=0, width=row.width, height=row.height
+                    )
                     scenes[row.video] = Scene(frame=frame, split=split, templated=False, file=file)
                 scene, id = scenes[row.video], pair_id(row.video, row.qid)
                 if scene.file != file:
@@ -100,6 +105,8 @@ def read(source: Source) -> Iterator[Scene]:
         if scene.frame.path and source.image_root == source.root:
             source.use(scene.frame.path)
         yield scene
+    if not second and any(scene.split == "test" for scene in scenes.values()):
+        source.report(ONE_REFERENCE("the source lacks NExT-OE's add_reference_answer_test.json"))
     if scenes:
         source.report(SUBSTITUTE(f"VQACL's object labels are not public: {substitute.describe('videos')}"))
 

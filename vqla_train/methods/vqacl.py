@@ -16,6 +16,9 @@ from vqla_train.models.batch import Batch, padded
 class Prototypes(nn.Module):
     """A moving average of the features of each task, or of each object."""
 
+    rows: Tensor
+    met: Tensor
+
     def __init__(self, width: int, keep: float) -> None:
         super().__init__()
         self.keep = keep
@@ -80,12 +83,16 @@ class Vqacl(Method):
         self.invariant.question.grow(self.notes.get("tasks", 0))
         self.invariant.visual.grow(len(self.model.subjects) + 1)
 
+    def _in_group(self, stage: Stage) -> Tensor:
+        """Which remembered samples are of the stage's group: all, if it has none."""
+        return (self.memory["group"] == stage.group) | (not stage.group)
+
     def before_stage(self, stage: Stage, table: Table) -> None:
         # In a sequence of datasets, which has no groups, each stage is a task.
         self.notes["tasks"] = 1 + (stage.task if stage.group else self.notes.get("tasks", 0))
         table.columns["task"].fill_(self.notes["tasks"] - 1)
         self._grow()
-        same_group = self.memory and self.memory.take(self.memory["group"] == stage.group)
+        same_group = self.memory and self.memory.take(self._in_group(stage))
         self.replayed = same_group if same_group and same_group.size else Batch()
 
     def loss(self, batch: Batch) -> Tensor:
@@ -97,6 +104,6 @@ class Vqacl(Method):
         share = self.settings.memory // self.notes["tasks"] // groups
         kept, held = [], 0
         if self.memory:
-            task, here, held = self.memory["task"].cpu(), self.memory["group"].cpu() == stage.group, self.memory.size
+            task, here, held = self.memory["task"].cpu(), self._in_group(stage).cpu(), self.memory.size
             kept = [(~here).nonzero()[:, 0], *((here & (task == one)).nonzero()[:share, 0] for one in task.unique())]
         self.memory = pick(self.memory, table, torch.cat([*kept, held + torch.randperm(len(table))[:share]]))

@@ -71,7 +71,7 @@ def _folds(scenario: Scenario, wanted: VqaclConfig) -> Sequence[int | None]:
 def _shared_setting(variants: Iterable[Variant]) -> VqaclConfig:
     """The scenario's own settings. What a table states once must be the same in all its rows."""
     first, *others = (make_config(variant.values) for variant in variants)
-    stated = {"vqacl": True, "preset": True, "backbone": True, "model": {"architecture"}}
+    stated: dict[str, Any] = {"vqacl": True, "preset": True, "backbone": True, "model": {"architecture"}}
     if any(other.model_dump(include=stated) != first.model_dump(include=stated) for other in others):
         raise UsageError("One table has one composition, fold, grouping, preset, backbone and architecture; give one.")
     return first.vqacl or VqaclConfig()

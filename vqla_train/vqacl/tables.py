@@ -45,12 +45,14 @@ def skill_tables(summary: ScenarioSummary) -> list[Table]:
     tables = []
     for title, rows in _by_table(summary).items():
         skills = list(rows[0].skills)
-        headings = map(Column, [*skills, "AP", "forget", "BWT"])
+        forgets = any(row.forgetting is not None for row in rows)
+        headings = map(Column, [*skills, "AP", *(("forgetting", "BWT") if forgets else ())])
         table = Table(title, [Column("method", text=True), *headings])
         columns = [_cells([row.skills.get(skill) for row in rows], rows) for skill in skills]
         for row, ap, *cells in zip(rows, _cells([row.ap for row in rows], rows), *columns, strict=True):
             spread = "" if row.ap_deviation is None else f"±{row.ap_deviation:.2f}"
-            table.add(row.method, *cells, ap._replace(aside=spread), number(row.forgetting, 2), number(row.bwt, 2))
+            changes = (number(row.forgetting, 2), number(row.bwt, 2)) if forgets else ()
+            table.add(row.method, *cells, ap._replace(aside=spread), *changes)
         tables.append(table)
     return tables
 

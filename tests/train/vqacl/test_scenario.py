@@ -1,13 +1,19 @@
 import json
 from statistics import fmean
 
+import h5py
+import numpy as np
 import pytest
 
 from tests.data.datasets.open_ended import write_official
 from tests.train.tiny import TINY, flags
 from vqla_data import UsageError, Workspace, build_dataset
+from vqla_data.features.importing import import_features
+from vqla_train.engine.learner import Session
 from vqla_train.engine.results import load_results
 from vqla_train.engine.run_folder import RunFolder
+from vqla_train.engine.settings import make_config
+from vqla_train.engine.trained import Trained
 from vqla_train.vqacl.runs import run_scenario
 from vqla_train.vqacl.scenario import Scenario, tool_groups
 from vqla_train.vqacl.summary import _figures
@@ -108,6 +114,35 @@ def test_a_stopped_run_ends_as_an_unbroken_one(vqa, tmp_path, no_report, monkeyp
         run_scenario("vqa-v2", settings, out=tmp_path / name, workspace=vqa).runs[0] for name in ("stopped", "whole")
     ]
     assert len({(run / "predictions/causal.jsonl").read_bytes() for run in runs}) == 1
+
+
+def test_imported_regions_reach_the_model_with_their_boxes(vqa, tmp_path):
+    with h5py.File(tmp_path / "regions.h5", "w") as file:
+        for image in range(12):
+            regions = {
+                "features": np.full((3, 8), image),
+                "boxes": [[0, 0, 10 + image, 25]] * 3,
+                "img_w": 100,
+                "img_h": 50,
+            }
+            file.create_group(f"COCO_val2014_{image:012}").update(regions)
+    scenario = Scenario("vqa-v2", vqa)
+    import_features(scenario.dataset, [tmp_path / "regions.h5"])
+    learner = Trained(make_config(QUICK | {"method": "vqacl", "architecture": "vl-t5"})).learner
+    for step in scenario.plan(0)[:3]:
+        learner.learn(step.stage, Session())
+    memory = learner.memory
+    assert memory["regions"][:, 0, 2].tolist() == pytest.approx(
+        ((memory["visual"][:, 0, 0] + 10) / 100).tolist(), abs=1e-3
+    )
+
+
+@pytest.mark.cuda
+@pytest.mark.parametrize("architecture", ["visualbert", "vl-t5"])
+def test_the_method_learns_on_a_gpu(stages, tmp_path, no_report, architecture):
+    settings = TINY | {"device": "cuda", "architecture": architecture, "epochs": 30, "later_epochs": 30}
+    run = run_scenario("one", settings, out=tmp_path, workspace=stages).runs[0]
+    assert load_results(run).final.datasets["organ"]["accuracy"] == 100
 
 
 def test_missing_images_are_refused_unless_questions_alone_are_asked_for(cli, vqa):
