@@ -80,6 +80,11 @@ def _shared_setting(variants: Iterable[Variant]) -> VqaclConfig:
 def _check(scenario: Scenario, config: RunConfig) -> bool:
     """Refuse what cannot run before anything does, and say whether the learner looks at pictures."""
     learner, manifest = Trained(config).learner, scenario.dataset.manifest
+    if config.method == "analytic":
+        raise UsageError(
+            "analytic learns from all of a frame's labels, so it would see the skills and groups that the scenario "
+            "keeps back; choose a method that learns from questions, such as vqacl."
+        )
     if learner.told_stage:
         raise UsageError(f"VQACL gives no task label at test time, which {config.method} needs with these settings.")
     if manifest.reader == "nextqa":

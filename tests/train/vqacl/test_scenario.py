@@ -150,7 +150,15 @@ def test_missing_images_are_refused_unless_questions_alone_are_asked_for(cli, vq
     assert result.returncode == 1 and "backbone=none" in result.stderr
 
 
-@pytest.mark.parametrize(("settings", "said"), [({"fold": 4}, "folds are 1, 2, 3"), ({"memroy": 1}, "memory")])
+@pytest.mark.parametrize(
+    ("settings", "said"),
+    [
+        ({"fold": 4}, "folds are 1, 2, 3"),
+        ({"memroy": 1}, "memory"),
+        ({"method": "analytic"}, "keeps back"),
+        ({"method": "climb"}, "no task label"),
+    ],
+)
 def test_wrong_settings_are_named(stages, settings, said):
     with pytest.raises(UsageError, match=said):
         run_scenario("one", QUICK | settings, workspace=stages)
