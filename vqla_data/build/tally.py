@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 
 from vqla_data.errors import some
-from vqla_data.questions.templates import FREE, question_key
+from vqla_data.questions.templates import ANSWER_KINDS, FREE, question_key
 from vqla_data.schema import SPLITS, Finding, Manifest, QAPair, Rule, Scene, Split, SplitCounts
 
 MISSING = Rule("image-missing", "warning", "Put the frames there, or give their folder with --images, and build again.")
@@ -75,6 +75,8 @@ class Tally:
             found.append(FREE_TEXT(f"{self.free.total():,} pairs follow no template, such as '{example}'"))
         if self.several:
             found.append(SEVERAL(f"questions with several right answers or boxes: {self.several:,}"))
-        if self.classes["train"] and (unseen := sorted(self.classes["test"].keys() - self.classes["train"].keys())):
+        # The answers of VQA v2 and NExT-QA are generated as text, so they are no classes.
+        classified = self.types["train"] and self.types["train"].keys() <= {*ANSWER_KINDS, FREE}
+        if classified and (unseen := sorted(self.classes["test"].keys() - self.classes["train"].keys())):
             found.append(UNSEEN(f"test answers that training never shows: {some(unseen, 10)}"))
         return found

@@ -39,7 +39,7 @@ def decode(data: bytes, typed: bool) -> np.ndarray:
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise BadRecord(IMAGE_CORRUPT, "the mask does not decode as a PNG image") from error
     if values.ndim == 3:
-        red, green, blue = cv2.split(values)
+        red, green, blue = map(np.asarray, cv2.split(values))
         if typed and not (np.array_equal(red, green) and np.array_equal(red, blue)):
             raise BadRecord(UNREADABLE, "the mask holds colours, where the numbers of tool types are expected")
         values = red | green | blue
@@ -52,17 +52,23 @@ def extent(mask: np.ndarray) -> Box | None:
 
 
 def _region(value: int, mask: np.ndarray) -> Region:
-    """One tool is one blob, once narrow gaps are bridged, and it enters the picture in at most one place."""
+    """One tool is one blob, once narrow gaps are bridged, and it enters the picture in at most one place.
+
+    `mask` holds 0 and 1, and is overwritten.
+    """
     gap, rim = (max(1, round(share * mask.shape[1])) for share in (GAP, RIM))
     square = np.ones((gap | 1, gap | 1), np.uint8)
-    count, blobs = cv2.connectedComponents(cv2.dilate(mask, square))
-    kept = np.bincount(blobs[mask > 0], minlength=count) > SPECK * mask.size
+    x, y, width, height = cv2.boundingRect(mask)
+    window = np.s_[y : y + height, x : x + width]
+    count, found = cv2.connectedComponents(cv2.dilate(mask[window], square))
+    blobs = np.asarray(found, np.int32)
+    kept = np.bincount(blobs[mask[window].view(bool)], minlength=count) > SPECK * mask.size
     if not kept[1:].all():
-        mask = mask * kept[blobs]
-    edge = mask.copy()
-    edge[rim:-rim, rim:-rim] = 0
-    entries = cv2.connectedComponents(cv2.dilate(edge, square))[0] - 1
-    return Region(value, extent(mask), bool(kept.sum() == 1) and entries <= 1)
+        mask[window] &= kept[blobs]
+    box = extent(mask)
+    mask[rim:-rim, rim:-rim] = 0
+    entries = cv2.connectedComponents(cv2.dilate(mask[window], square))[0] - 1
+    return Region(value, box, bool(kept.sum() == 1) and entries <= 1)
 
 
 def regions(mask: np.ndarray) -> Iterator[Region]:

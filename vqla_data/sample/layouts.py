@@ -130,7 +130,7 @@ def draw_sample(folder: Path | str, frames_per_video: int = 14, seed: int = 0) -
         jobs = [
             (path, video) for path in drawn.values() for video in SAMPLES[path.name].train + SAMPLES[path.name].test
         ]
-        list(pool.map(lambda job: _draw_video(*job, frames_per_video, seed), jobs))
+        list(pool.map(lambda job: _draw_video(job[0], job[1], frames_per_video, seed), jobs))
         refuse([target for target in taken if not _is_copy(drawn[target], target)])
         for target in targets:
             if target not in taken:

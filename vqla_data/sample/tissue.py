@@ -76,5 +76,5 @@ def organ(draw: np.random.Generator, colour: Colour) -> Image.Image:
 
 def vignette(look: Look) -> Image.Image:
     """The light's fall-off, as a mask through which black is pasted."""
-    down, across = np.ogrid[-1 : 1 : look.size[1] * 1j, -1 : 1 : look.size[0] * 1j]  # type: ignore[misc]
+    down, across = np.linspace(-1, 1, look.size[1])[:, None], np.linspace(-1, 1, look.size[0])
     return Image.fromarray((255 * look.vignette * ((across**2 + down**2) / 2) ** 1.5).astype(np.uint8))

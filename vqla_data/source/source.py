@@ -19,12 +19,12 @@ from vqla_data.source.faults import (
     IMAGE_CORRUPT,
     IMAGE_SIZE,
     NAME_NOT_UTF8,
+    NOT_UTF8,
     SIZE_UNKNOWN,
     TOO_LARGE,
     UNREADABLE,
     BadRecord,
 )
-from vqla_data.source.faults import NOT_UTF8 as NOT_UTF8
 from vqla_data.source.files import is_hidden, printable, walk
 from vqla_data.source.image_index import ImageIndex, in_label_folder
 from vqla_data.source.naming import EXPORTED, compile_pattern, identify, name_key, numbered_video, video_name
