@@ -15,16 +15,16 @@ from pathlib import Path
 from typing import Any
 
 from vqla_data import limits
-from vqla_data.images import image_size
+from vqla_data.images import VIDEO_SUFFIXES, image_size
 from vqla_data.progress import progress_bar
 from vqla_data.schema import FORMAT_VERSION, Frame, Record, Rule
 from vqla_data.source import BadRecord, Source
+from vqla_data.source.faults import IMAGE_SIZE
 from vqla_data.source.files import is_hidden, walk
 from vqla_data.source.naming import stem
 from vqla_data.store.atomic import atomic_file, write_text
 from vqla_data.store.records import read_document
 
-VIDEO_SUFFIXES = (".mp4", ".avi", ".mov", ".mkv", ".webm", ".m4v", ".mpg", ".mpeg", ".wmv", ".mts", ".m2ts", ".ogv")
 UNDECODABLE = Rule("video-corrupt", "error", "Copy the video again, or convert it to MP4 (H.264).")
 SHORT = Rule("video-short", "warning", "The frames that decode were taken. Check that the file was copied whole.")
 
@@ -126,14 +126,16 @@ class Clip:
             self.source.report(SHORT(message, self.path.name))
         return numbers
 
-    def frame(self, video: str, number: int, offset: int = 0) -> Frame:
-        """A frame that was taken. `offset` counts the frames in the video's earlier files."""
+    def frame(self, video: str, number: int, offset: int = 0, size: tuple[int, int] | None = None) -> Frame:
+        """A frame that was taken. `offset` counts the frames in the video's earlier files; `size` is the label's."""
         image = self._image(number)
         if not image.exists():
             raise BadRecord(
                 UNDECODABLE, f"frame {number} is labelled, but {self.path.name} ends at {self.facts.frames - 1}"
             )
         width, height = image_size(image)
+        if size and size != (width, height):
+            raise BadRecord(IMAGE_SIZE, f"labelled as {size[0]}×{size[1]}, but {self.path.name} is {width}×{height}")
         path = f"{self.folder.name}/{image.name}"
         return Frame(
             collection=self.source.collection, video=video, frame=number + offset, path=path, width=width, height=height

@@ -10,7 +10,6 @@ if TYPE_CHECKING:
     from vqla_data.store.dataset import Dataset
 
 EXPORT_FORMATS = ("jsonl", "vqla", "voc", "coco", "yolo", "cvat", "table", "hf")
-MARKER = ".vqla-export.json"
 
 
 class Exported(NamedTuple):
@@ -30,6 +29,7 @@ def export_dataset(dataset: "Dataset", format: str, out: Path | str) -> Exported
     from vqla_data.formats.destination import claim
     from vqla_data.formats.target import Target
     from vqla_data.schema import FORMAT_VERSION
+    from vqla_data.source.source import EXPORT_MARKER
 
     if format not in EXPORT_FORMATS:
         raise UsageError(f"There is no export format '{format}'. {nearest(format, EXPORT_FORMATS)}")
@@ -42,5 +42,5 @@ def export_dataset(dataset: "Dataset", format: str, out: Path | str) -> Exported
         target = Target(dataset, partial, suffix)
         writer.write(target)
         if not suffix:
-            target.write_text(MARKER, f'{{"format_version": {FORMAT_VERSION}, "format": "{format}"}}\n')
+            target.write_text(EXPORT_MARKER, f'{{"format_version": {FORMAT_VERSION}, "format": "{format}"}}\n')
     return Exported(format, path, target.frames, target.pairs, target.images, writer.drops, dict(+target.left_out))

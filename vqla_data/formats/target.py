@@ -94,6 +94,10 @@ class Target:
             Image.fromarray(load_image(source, frame.crop)).save(self.file(name), compress_level=1, quality=95)
         return name
 
+    def absent_image(self, frame: Frame, stem: str) -> str:
+        """The name that a label file gives a picture which is not in the export."""
+        return stem + (Path(frame.path).suffix.lower() if frame.path and not frame.crop else ".png")
+
     def refuse(self, pair: QAPair, problem: str) -> VqlaError:
         """The error for a pair that the format cannot hold."""
         return VqlaError(f"Pair {pair.id} ({pair.question[:80]!r}) {problem}. Reword it, or export as jsonl or coco.")

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from vqla_data.errors import VqlaError
-from vqla_data.formats.clips import VIDEO_SUFFIXES, Clip
-from vqla_data.images import IMAGE_SUFFIXES
+from vqla_data.formats.clips import Clip
+from vqla_data.images import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from vqla_data.schema import Frame, Rule, Scene
 from vqla_data.source import BadRecord, Reader, Source
 from vqla_data.source.naming import folder_split, identify, name_key, stem, video_name

@@ -1,0 +1,167 @@
+"""A table with a row a question, or a row an object: CSV or XLSX, as a clinician types it."""
+
+import re
+from collections.abc import Iterator
+
+from vqla_data.build.split import LEAKING
+from vqla_data.errors import some
+from vqla_data.formats import reading
+from vqla_data.formats.exported_pairs import restore_pairs
+from vqla_data.formats.sheets import Sheet, read_sheets
+from vqla_data.formats.table_columns import BAD_HEADER, Columns, is_header
+from vqla_data.formats.table_writer import unguarded, write
+from vqla_data.formats.target import Writer
+from vqla_data.images import VIDEO_SUFFIXES
+from vqla_data.schema import Box, Frame, FrameKey, Question, Rule, Scene, SceneObject, Split
+from vqla_data.source import UNREADABLE, BadRecord, Reader, Source
+from vqla_data.source.naming import folder_split, stem
+from vqla_data.source.parsing import parse_number
+
+AMBIGUOUS = Rule("number-ambiguous", "error", "Write the number without a thousands separator.")
+UNUSED = Rule("table-part-unused", "warning", "Check that it holds no labels.")
+NO_BOX = Rule("box-missing", "warning", "They are kept, and have no box to learn or score.")
+OLD_FORMAT = Rule("table-format", "error", "Save it as XLSX or as CSV UTF-8.")
+
+_GROUPED = re.compile(r"[1-9]([.,])\d{3}")
+_DECIMAL = re.compile(r"-?\d*([.,])\d+")
+_NOTHING = ("", "-", "–", "n/a", "na", "none", "null")
+
+
+class _Table:
+    def __init__(self, source: Source, file: str, sheet: Sheet, names: reading.ImageNames) -> None:
+        self.source, self.file, self.names = source, file, names
+        self.where = f"sheet '{sheet.title}': " if sheet.title else ""
+        self.columns = Columns(sheet.header or [])
+        self.rows = [(line, self.columns.of(list(map(unguarded, cells)))) for line, cells in sheet.rows]
+        cells = (row[column] for _, row in self.rows for column in self.columns.box)
+        self.marks = {m[1] for cell in cells if (m := _DECIMAL.fullmatch(cell)) and not _GROUPED.fullmatch(cell)}
+        """The decimal marks that the table is known to use."""
+        if sheet.separator in (",", "") and "," not in self.marks:
+            self.marks.add(".")
+
+    def number(self, text: str, what: str) -> float:
+        if (grouped := _GROUPED.fullmatch(text)) and grouped[1] not in self.marks:
+            raise BadRecord(AMBIGUOUS, f"{what} is '{text}': about {text[0]}, or {text.replace(grouped[1], '')}?")
+        return parse_number(text.replace(",", ".") if _DECIMAL.fullmatch(text) else text or None, what)
+
+    def whole(self, text: str, what: str) -> int:
+        if _GROUPED.fullmatch(text):
+            raise BadRecord(AMBIGUOUS, f"{what} is '{text}'")
+        return reading.whole(self.number(text, what), what)
+
+    def box(self, row: dict[str, str]) -> Box | None:
+        names, cells = self.columns.box, [row[column] for column in self.columns.box]
+        if all(cell.lower() in _NOTHING for cell in cells):
+            return None
+        if len(cells) == 1:
+            text = cells[0].strip("[]() ")
+            names, cells = ("x1", "y1", "x2", "y2"), re.split(r"\s*;\s*" if ";" in text else r"\s*,\s*|\s+", text)
+            if len(cells) != 4:
+                raise BadRecord(UNREADABLE, f"the box is '{text[:80]}', not the four numbers x1, y1, x2, y2")
+        x1, y1, x2, y2 = (self.number(cell, name) for cell, name in zip(cells, names, strict=True))
+        if 0 < max(x1, y1, x2, y2) <= 1:
+            raise BadRecord(UNREADABLE, "the box is in shares of the image's size; give it in pixels")
+        return reading.box_of(x1, y1, x1 + x2, y1 + y2) if names[2] == "width" else reading.box_of(x1, y1, x2, y2)
+
+    def place(self, row: dict[str, str]) -> tuple[str, str | None, int | None, tuple[int, int] | None]:
+        """The image's name, video, frame number and size, as far as the row gives them."""
+        image, frame, number = row.get("image", ""), row.get("frame", ""), None
+        if re.fullmatch(r"[\d.,-]+", frame):
+            number = self.whole(frame, "the frame")
+        elif frame and not image:
+            if re.fullmatch(r"[\d:.,]+", frame):
+                raise BadRecord(UNREADABLE, f"the frame is the time '{frame}'; give its number or its file")
+            image = frame
+        if not image and (number is None or row.get("video") == ""):
+            raise BadRecord(UNREADABLE, "the row names no image, or no video and frame; fill in every row, unmerged")
+        video = row.get("video") or None
+        if video and video.lower().endswith(VIDEO_SUFFIXES):
+            video = stem(video)
+        sides = [row[column] for column in self.columns.size if row[column]]
+        size = (self.whole(sides[0], "the width"), self.whole(sides[1], "the height")) if len(sides) == 2 else None
+        return image or f"frame{number}", video, number, size
+
+    def split(self, row: dict[str, str], frame: Frame) -> Split:
+        given = row.get("split", "").lower()
+        if given == "unassigned":
+            return "unassigned"
+        if given and not reading.split_named(given):
+            raise BadRecord(UNREADABLE, f"the split is '{given[:80]}', not train, val or test")
+        return (
+            reading.split_named(given)
+            or folder_split(frame.path or "")
+            or reading.file_split(self.file)
+            or "unassigned"
+        )
+
+    def add(self, scene: Scene, row: dict[str, str], line: int) -> None:
+        box = self.box(row)
+        if row.get("question") or row.get("answer"):
+            own = {field: row[field] or None for field in ("id", "type", "subject")} if self.columns.exported else {}
+            question = Question(
+                question=row.get("question", ""), answer=row.get("answer", ""), box=box, line=line, **own
+            )
+            scene.questions.append(question)
+        elif box and row.get("label"):
+            scene.objects.append(SceneObject(name=row["label"], box=box, action=row.get("action") or None, line=line))
+        elif box or row.get("label"):
+            raise BadRecord(UNREADABLE, "the row has a box without a question or label, or a label without a box")
+
+    def scenes(self, frames: reading.Frames) -> Iterator[Scene]:
+        scenes: dict[FrameKey, Scene] = {}
+        known: dict[object, Frame] = {}
+        for line, row in self.rows:
+            with self.source.record(self.file, line):
+                try:
+                    name, video, number, size = place = self.place(row)
+                    if place not in known:
+                        name = name if video else self.names(name, self.file)
+                        known[place] = frames(name, self.file, line, video=video, number=number, size=size)
+                    frame, split = known[place], self.split(row, known[place])
+                    scene = scenes.get(frame.key) or Scene(frame=frame, split=split, file=self.file)
+                    if scene.frame != frame:
+                        raise BadRecord(UNREADABLE, f"an earlier row gives frame {frame.frame} another image or size")
+                    if row.get("split") and scene.split not in (split, "unassigned"):
+                        self.source.report(
+                            LEAKING(f"frame {frame.frame} of {frame.video} is in two splits", self.file, line)
+                        )
+                    self.add(scene, row, line)
+                    scenes[frame.key] = scene
+                except BadRecord as bad:
+                    bad.args = (self.where + str(bad),)
+                    raise
+        boxless = [question for scene in scenes.values() for question in scene.questions if question.box is None]
+        if boxless:
+            self.source.report(
+                NO_BOX(f"{self.where}{len(boxless):,} questions have no box", self.file, boxless[0].line)
+            )
+        for scene in scenes.values():
+            scene.templated = bool(scene.objects) or not scene.questions
+            if self.columns.exported and not scene.objects:
+                restore_pairs(scene, scene.questions, self.source.vocabulary.questions)
+            yield scene
+
+
+def read(source: Source) -> Iterator[Scene]:
+    for file in source.files(".xls", ".ods", ".numbers"):
+        source.report(OLD_FORMAT("this kind of spreadsheet is not read", file))
+    files = source.files(".csv", ".tsv", ".xlsx", ".xlsm", *((".txt",) if source.path.is_file() else ()))
+    files = [file for file in files if not file.rpartition("/")[2].startswith("~$")]  # Excel's locks
+    names, frames = reading.ImageNames(source, files), reading.Frames(source)
+    for file in files:
+        with source.record(file):
+            sheets = list(read_sheets(source, file, is_header))
+            if not any(sheet.header for sheet in sheets):
+                raise BadRecord(BAD_HEADER, "no row heads the columns with question and answer, or a label and a box")
+            for sheet in sheets:
+                if not sheet.header:
+                    source.report(UNUSED(f"sheet '{sheet.title}' has no header and was not read", file))
+                    continue
+                table = _Table(source, file, sheet, names)
+                if table.columns.unknown:
+                    source.report(UNUSED(f"{table.where}the columns {some(table.columns.unknown)} were not read", file))
+                yield from table.scenes(frames)
+
+
+READER = Reader(read, "a CSV or XLSX table with the columns image, question, answer, x1, y1, x2, y2")
+WRITER = Writer(write, "objects, label origins and weighted answers", (".csv", ".xlsx"))
