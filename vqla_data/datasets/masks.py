@@ -42,7 +42,7 @@ def decode(data: bytes, typed: bool) -> np.ndarray:
         red, green, blue = map(np.asarray, cv2.split(values))
         if typed and not (np.array_equal(red, green) and np.array_equal(red, blue)):
             raise BadRecord(UNREADABLE, "the mask holds colours, where the numbers of tool types are expected")
-        values = red | green | blue
+        values = np.maximum(np.maximum(red, green), blue)
     return values if values.dtype == np.uint8 else values.clip(0, 255).astype(np.uint8)
 
 

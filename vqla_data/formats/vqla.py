@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from vqla_data.formats.target import Target, Writer, number, safe_name
-from vqla_data.schema import Box, Question, Record, Scene, Split
+from vqla_data.questions.templates import ask
+from vqla_data.schema import Box, Frame, QAPair, Question, Record, Scene, Split, Wordings
 from vqla_data.source import UNREADABLE, BadRecord, Reader, Source
 from vqla_data.source.faults import EMPTY
 from vqla_data.source.naming import folder_split, identify, stem
@@ -26,6 +27,8 @@ class IndexEntry(Record):
     split: Split
     width: int
     height: int
+    struck: list[str] = []
+    """Tool questions that were not asked, and that an import would otherwise add."""
 
 
 def _frame_name(file: str) -> str:
@@ -104,7 +107,8 @@ def read_files(
                 source.report(EMPTY("the file is empty", file, None, key))
             elif questions:
                 frame = source.frame(name, size=size, usual_size=usual, crops=crops)
-                yield Scene(frame=frame, questions=questions, templated=False, split=split, file=file)
+                struck = entry.struck if entry else []
+                yield Scene(frame=frame, questions=questions, templated=False, struck=struck, split=split, file=file)
 
 
 def read(source: Source) -> Iterator[Scene]:
@@ -113,6 +117,11 @@ def read(source: Source) -> Iterator[Scene]:
 
 def to_text(question: str, answer: str, box: Box) -> str:
     return f"{question}|{answer}|{','.join(map(number, box.shifted(1)))}\n"
+
+
+def _unasked(frame: Frame, pairs: list[QAPair], wordings: Wordings) -> list[str]:
+    questions = [Question(**{field: getattr(pair, field) for field in Question.model_fields}) for pair in pairs]
+    return [pair.id for pair in ask(Scene(frame=frame, questions=questions, templated=False), wordings)[len(pairs) :]]
 
 
 def write(target: Target) -> None:
@@ -133,7 +142,9 @@ def write(target: Target) -> None:
             target.write_text(file, "".join(lines))
             target.image(frame, f"{video}/left_frames/{name}", ".png")
             features.write(scene, f"{video}/vqla/img_features/5x5/{name}.hdf5")
-            index.write(to_line(IndexEntry(file=file, split=scene.split, width=frame.width, height=frame.height)))
+            struck = _unasked(frame, pairs, target.dataset.manifest.vocabulary.questions)
+            entry = IndexEntry(file=file, split=scene.split, width=frame.width, height=frame.height, struck=struck)
+            index.write(to_line(entry))
 
 
 READER = Reader(read, "text files of question|answer|x1,y1,x2,y2 lines, one a frame")

@@ -57,3 +57,10 @@ def test_a_bar_in_a_question_is_refused_by_name(tmp_path):
     with pytest.raises(VqlaError, match=r"Where is a\|b located"):
         export_dataset(dataset, "vqla", tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_a_question_that_was_not_asked_does_not_come_back(tmp_path):
+    source = voc(tmp_path / "in", ["v01_25"], ("Hook", 11, 21, 41, 51), ("Grasper", 1, 1, 31, 31))
+    dataset = build_dataset("m2cai", source, tools=["hook"])
+    export_dataset(dataset, "vqla", tmp_path / "out")
+    assert len(said(dataset)) == 1 and said(build_dataset("vqla", tmp_path / "out")) == said(dataset)
