@@ -57,6 +57,8 @@ class Clip:
 
     def __init__(self, source: Source, path: Path) -> None:
         self.source, self.path = source, path
+        if not path.is_file():
+            raise BadRecord(UNDECODABLE, f"{path.name} is a link to nothing")
         self.folder = source.workspace.frames(source.name) / self._folder_name()
 
     def _folder_name(self) -> str:

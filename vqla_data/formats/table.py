@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 
-from vqla_data.build.split import LEAKING
 from vqla_data.errors import some
 from vqla_data.formats import reading
 from vqla_data.formats.exported_pairs import restore_pairs
@@ -14,6 +13,7 @@ from vqla_data.formats.target import Writer
 from vqla_data.images import VIDEO_SUFFIXES
 from vqla_data.schema import Box, Frame, FrameKey, Question, Rule, Scene, SceneObject, Split
 from vqla_data.source import UNREADABLE, BadRecord, Reader, Source
+from vqla_data.source.faults import LEAKING
 from vqla_data.source.naming import folder_split, stem
 from vqla_data.source.parsing import parse_number
 

@@ -2,19 +2,18 @@
 
 import math
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
+from functools import partial
 
-from vqla_data.errors import VqlaError
 from vqla_data.formats.clips import Clip
 from vqla_data.images import IMAGE_SUFFIXES, VIDEO_SUFFIXES
-from vqla_data.schema import Frame, Rule, Scene
+from vqla_data.schema import FrameKey, Rule, Scene
 from vqla_data.source import BadRecord, Reader, Source
 from vqla_data.source.naming import folder_split, identify, name_key, stem, video_name
+from vqla_data.store.annotations import open_annotations
 
 SAME_NAME = Rule("video-name-repeated", "error", "Rename one; for parts of one video, give --video-pattern.")
-CHANGED = Rule("video-changed", "error", "Put the annotated file back, and give the new one another name.")
 MIXED = Rule("pictures-beside-videos", "warning", "Build folders of frames as a dataset of their own.")
 
 
@@ -33,17 +32,13 @@ def _video(source: Source, file: str) -> str:
     return video_name(stem(file))
 
 
-def _annotated(source: Source) -> dict[str, dict[int, Frame]]:
-    """The frames of the previous build that someone has labelled, by video and number."""
-    found: dict[str, dict[int, Frame]] = defaultdict(dict)
-    if source.workspace.annotations(source.name).exists():
-        from vqla_data.build.refresh import open_dataset
-
-        with suppress(VqlaError):
-            dataset = open_dataset(source.name, source.workspace)
-            for frame in dataset.frames().values() if dataset.image_root == source.image_root else ():
-                found[frame.video][frame.frame] = frame
-    return found
+def _annotated(source: Source) -> set[FrameKey]:
+    """The frames that someone has worked on. They stay in the dataset at any `--fps`."""
+    path = source.workspace.annotations(source.name)
+    if not path.exists():
+        return set()
+    with open_annotations(path) as store:
+        return {key for key, edit in store.edits().items() if edit}
 
 
 def _natural(file: str) -> list[tuple[str, int]]:
@@ -51,23 +46,24 @@ def _natural(file: str) -> list[tuple[str, int]]:
     return [(text, int(digits or 0)) for text, digits in re.findall(r"(\D*)(\d{0,15})", file)]
 
 
-def _sampled(source: Source, files: list[str], annotated: dict[str, dict[int, Frame]]) -> Iterator[Scene]:
+def _sampled(source: Source, files: list[str]) -> Iterator[Scene]:
+    annotated = _annotated(source)
     first_file: dict[str, str] = {}
     offsets: Counter[str] = Counter()
+
+    def wanted(video: str, number: int, rate: float) -> bool:
+        return is_sampled(number, rate, source.options.fps) or (video, number + offsets[video]) in annotated
+
     for file in sorted(files, key=_natural):
         with source.record(file):
             video = _video(source, file)
             if (first := first_file.setdefault(name_key(video), file)) != file and not source.pattern:
                 raise BadRecord(SAME_NAME, f"this and {first} would both be the video '{video}'")
-            video = _video(source, first)
-            clip, offset, kept = Clip(source, source.use(file)), offsets[video], annotated[video]
-            numbers = clip.take(lambda n, rate: is_sampled(n, rate, source.options.fps) or n + offset in kept)  # noqa: B023
-            offsets[video] += clip.facts.frames
-            frames = [clip.frame(video, number, offset) for number in numbers]
-            if any(kept.get(frame.frame, frame).path != frame.path for frame in frames):
-                raise BadRecord(CHANGED, f"the annotations of '{video}' were drawn on another file")
-            for frame in frames:
+            video, clip = _video(source, first), Clip(source, source.use(file))
+            for number in clip.take(partial(wanted, video)):
+                frame = clip.frame(video, number, offsets[video])
                 yield Scene(frame=frame, labelled=False, split=folder_split(file) or "unassigned", file=file)
+            offsets[video] += clip.facts.frames
 
 
 def _pictures(source: Source) -> Iterator[Scene]:
@@ -83,7 +79,7 @@ def read(source: Source) -> Iterator[Scene]:
     if pictures := source.files(*IMAGE_SUFFIXES):
         source.report(MIXED(f"{len(pictures):,} pictures lie beside the videos and were not read", pictures[0]))
     source.image_root = source.workspace.frames(source.name)
-    return _sampled(source, files, _annotated(source))
+    return _sampled(source, files)
 
 
 READER = Reader(read, "video files, or folders of frames")
