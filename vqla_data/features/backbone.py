@@ -30,7 +30,9 @@ class Backbone:
                 f"The backbone in {folder} has revision {self.revision}, but {revision} is needed; copy the backbone "
                 "from the machine that made the features."
             )
-        network = _load(folder, max(recipe.layers))
+        # Loading may draw random numbers, and a seeded run must not depend on whether features were cached.
+        with torch.random.fork_rng(devices=[]):
+            network = _load(folder, max(recipe.layers))
         _speed_up(network, float32_cpu=self.device.type == "cpu" and autocast_dtype(self.device) is None)
         self._options = {"output_hidden_states": True}
         if "interpolate_pos_encoding" in inspect.signature(network.forward).parameters:
@@ -45,9 +47,8 @@ class Backbone:
 
     def resize(self, picture: np.ndarray) -> np.ndarray:
         """Height × width × RGB bytes at the recipe's size, as Pillow resizes. Threads may call this at once."""
-        pixels = torch.from_numpy(
-            np.require(picture, requirements="CW").reshape(1, *picture.shape).transpose(0, 3, 1, 2)
-        )
+        batch = np.require(picture, requirements=["C", "W"]).reshape(1, *picture.shape)
+        pixels = torch.from_numpy(batch.transpose(0, 3, 1, 2))
         resized = functional.interpolate(pixels, self.recipe.size, mode=self.recipe.resample, antialias=True)
         return resized.numpy()[0].transpose(1, 2, 0)
 
@@ -106,7 +107,7 @@ def _load(folder: Path, last_layer: int) -> nn.Module:
 
 
 def _speed_up(network: nn.Module, float32_cpu: bool) -> None:
-    """Merge each batch norm into the convolution before it, in the blocks where `transformers` pairs them."""
+    """Where `transformers` pairs a convolution with a batch norm, merge the two into one fast convolution."""
     for block in list(network.modules()):
         convolution, norm = getattr(block, "convolution", None), getattr(block, "normalization", None)
         if type(convolution) is nn.Conv2d and type(norm) is nn.BatchNorm2d:

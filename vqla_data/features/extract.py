@@ -40,9 +40,11 @@ class Extracted(Record):
     name: str
     folder: Path
     frames: int = 0
-    computed: int = Field(0, description="Pictures that went through the backbone; the rest had features already.")
-    missing: list[str] = Field([], description="Frames that have neither a picture nor features.")
-    faults: list[str] = Field([], description="What is wrong with each picture that could not be read.")
+    computed: int = Field(
+        default=0, description="Pictures that went through the backbone; the rest had features already."
+    )
+    missing: list[str] = Field(default=[], description="Frames that have neither a picture nor features.")
+    faults: list[str] = Field(default=[], description="What is wrong with each picture that could not be read.")
 
 
 class IncompleteFeatures(VqlaError):

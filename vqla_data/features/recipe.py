@@ -24,15 +24,15 @@ class Recipe(Record):
     model_config = ConfigDict(frozen=True)
 
     backbone: str = Field(description="A hub id, or the name of the model's folder.")
-    local: bool = Field(False, description="Whether the backbone comes from a folder.")
-    folder: Path | None = Field(None, exclude=True, description="That folder. It is never stored.")
+    local: bool = Field(default=False, description="Whether the backbone comes from a folder.")
+    folder: Path | None = Field(default=None, exclude=True, description="That folder. It is never stored.")
     layers: tuple[int, ...] = Field(min_length=1, description="Hidden states (0: embeddings), joined on channels.")
     size: tuple[PositiveInt, PositiveInt] = Field(description="Height and width that the whole frame is resized to.")
     grid: tuple[PositiveInt, PositiveInt] = Field(description="Rows and columns that each layer is pooled to.")
-    resample: Literal["bilinear", "bicubic"] = Field("bicubic", description="Always with antialiasing.")
+    resample: Literal["bilinear", "bicubic"] = Field(default="bicubic", description="Always with antialiasing.")
     mean: tuple[float, float, float] = IMAGENET_MEAN
     std: tuple[float, float, float] = IMAGENET_STD
-    layer_norm: bool = Field(True, description="Give each token of each layer mean 0 and variance 1.")
+    layer_norm: bool = Field(default=True, description="Give each token of each layer mean 0 and variance 1.")
 
     @property
     def name(self) -> str:

@@ -24,7 +24,6 @@ def suits(layer: nn.Conv2d) -> bool:
         min(layer.in_channels, layer.out_channels) >= 64
         and (layer.kernel_size, layer.stride, layer.padding, layer.dilation) == ((3, 3), (1, 1), (1, 1), (1, 1))
         and (layer.groups, layer.padding_mode) == (1, "zeros")
-        and layer.bias is not None
     )
 
 
@@ -44,7 +43,8 @@ class Winograd(nn.Module):
         rows, columns = tiles.shape[3:5]
         products = (self._into @ tiles.reshape(36, -1)).view(36, -1, channels) @ self._filters
         # Element (1, 1) of a tile goes into each of its outputs once, so the bias is added there.
-        products[7] += self._bias
+        if self._bias is not None:
+            products[7] += self._bias
         blocks = (self._back @ products.view(36, -1)).view(4, 4, count, rows, columns, -1)
         result = blocks.permute(2, 3, 0, 4, 1, 5).reshape(count, 4 * rows, 4 * columns, -1)
         return result[:, :height, :width].permute(0, 3, 1, 2)

@@ -10,12 +10,14 @@ import h5py
 import numpy as np
 import pytest
 import torch
+from transformers import Dinov2Config
 
 from tests.data.features.helpers import assert_current, build, lowest_cosine, repaint, stored, tiny_resnet
-from tools.benchmarks.extract_frames import write_frames
+from tools.benchmarks.extract_frames import save_random_model, write_frames
 from vqla_data import VqlaError, open_dataset
 from vqla_data.features import fingerprints, jobs, worker
 from vqla_data.features.extract import IncompleteFeatures, extract_features
+from vqla_data.features.recipe import recipe_for
 from vqla_data.features.store import feature_path, open_features
 
 
@@ -28,6 +30,20 @@ def test_each_frame_gets_its_own_features(dataset, recipe):
     assert_current(dataset, recipe, "train")
     assert_current(dataset, recipe, "test")
     assert sorted(os.listdir(feature_path(dataset, recipe, "train").parent)) == ["test.h5", "train.h5"]
+
+
+def test_any_number_of_threads_gives_the_same_values(frames, tmp_path):
+    save_random_model(tmp_path / "model", Dinov2Config(hidden_size=16, num_attention_heads=1, num_hidden_layers=3))
+    recipe, before, found = recipe_for(tmp_path / "model"), torch.get_num_threads(), []
+    try:
+        for threads in (1, 3):
+            torch.set_num_threads(threads)
+            extract_features([dataset := build(frames, workspace=tmp_path / str(threads))], recipe)
+            assert torch.get_num_threads() == threads
+            found.append(stored(dataset, recipe))
+    finally:
+        torch.set_num_threads(before)
+    np.testing.assert_array_equal(*found)
 
 
 def test_second_run_hashes_nothing_and_imports_nothing_heavy(dataset, recipe, monkeypatch):
