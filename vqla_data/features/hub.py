@@ -40,6 +40,8 @@ def optional_file(model: str | Path, name: str, download: bool = True) -> Path |
             "in with `hf auth login` if the model is private or gated."
         ) from error
     except Exception as error:  # the hub's HTTP client has errors of its own, which differ between releases
+        if isinstance(error, errors.HfHubHTTPError) and error.response.status_code == 404:  # as mirrors say it
+            return None
         raise VqlaError(
             f"{name} of '{model}' could not be downloaded from the Hugging Face hub ({type(error).__name__}); connect "
             "once with enough free disk space, or copy the hub's cache (HF_HOME) from a machine that has the model."
