@@ -5,11 +5,12 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import parse_qs, unquote
 
 from pydantic import AliasChoices, Field
 
+from vqla_data.errors import some
 from vqla_data.formats import reading, tracks
 from vqla_data.formats.clips import clip_named, find_videos
 from vqla_data.formats.reading import Entry, checked
@@ -91,7 +92,13 @@ class _Track(Entry):
     framesCount: int = Field(0, ge=0, lt=10**15)
 
 
-def _regions(annotation: _Annotation, not_read: Counter[str]) -> Iterator[tuple[_Result, str, str | None]]:
+class _Region(NamedTuple):
+    shape: _Result
+    label: str
+    action: str | None
+
+
+def _regions(annotation: _Annotation, not_read: Counter[str]) -> Iterator[_Region]:
     """Each shape with its name and action, which may come as further results with the shape's id."""
     parts = defaultdict(list)
     for result in annotation.result:
@@ -113,14 +120,14 @@ def _regions(annotation: _Annotation, not_read: Counter[str]) -> Iterator[tuple[
             names = {
                 str(v) for control, key, v in said if key.endswith("labels") and not reading.action_in([(control, v)])
             }
-            yield (
-                shape,
-                " + ".join(sorted(names)) if len(names) == 1 else "",
-                reading.action_in((c, v) for c, _, v in said),
-            )
+            if len(names) != 1:
+                raise BadRecord(
+                    UNREADABLE, f"region {id} has {len(names)} labels ({some(sorted(names))}); it needs one"
+                )
+            yield _Region(shape, names.pop(), reading.action_in((control, value) for control, _, value in said))
 
 
-def _media(task: _Task, regions: list[tuple[_Result, str, str | None]]) -> str:
+def _media(task: _Task, regions: list[_Region]) -> str:
     """The path of the task's image or video."""
     targets = {shape.to_name for shape, *_ in regions}
     if len(targets) > 1:
@@ -153,9 +160,7 @@ class _File:
             self.source.report(SEVERAL(f"task {task.id} has {len(done)} annotations; the latest was read", self.file))
         return max(reversed(done), key=lambda a: (bool(a.ground_truth), a.updated_at or ""), default=None)
 
-    def image(
-        self, task: _Task, media: str, regions: list[tuple[_Result, str, str | None]], labelled: bool
-    ) -> Iterator[Scene]:
+    def image(self, task: _Task, media: str, regions: list[_Region], labelled: bool) -> Iterator[Scene]:
         name = self.names(media, self.file)
         if name not in self.source.images.identities:
             # An upload gains a prefix that the user's own copy of the picture lacks.
@@ -177,7 +182,7 @@ class _File:
         split = folder_split(name) or reading.file_split(self.file) or "unassigned"
         yield Scene(frame=frame, objects=objects, labelled=labelled, split=split, file=self.file)
 
-    def video(self, media: str, regions: list[tuple[_Result, str, str | None]]) -> Iterator[Scene]:
+    def video(self, media: str, regions: list[_Region]) -> Iterator[Scene]:
         plain = _HASH.sub("", media.rpartition("/")[2])
         video = video_name((identify(media, self.source.pattern).video if self.source.pattern else None) or stem(plain))
         clip = clip_named(self.source, self.videos, media, plain)
@@ -230,8 +235,8 @@ class _File:
             with self.source.record(self.file):
                 task = checked(_Task, data, f"entry {index} is no task of a full JSON export (JSON-MIN is not read)")
                 annotation = self.chosen(task)
-                regions = list(_regions(annotation, self.not_read)) if annotation else []
                 try:
+                    regions = list(_regions(annotation, self.not_read)) if annotation else []
                     media = _media(task, regions)
                     if any(shape.type == "videorectangle" for shape, *_ in regions):
                         yield from self.video(media, regions)
