@@ -12,7 +12,7 @@ from vqla_data.store.workspace import PAPER_SEQUENCE, Workspace, WorkspaceLike
 from vqla_train.comparison.variants import make_variants
 from vqla_train.engine.config import RunConfig
 from vqla_train.engine.runner import run_plan
-from vqla_train.engine.sequence import announce, plan_datasets
+from vqla_train.engine.sequence import announce, plan_datasets, refuse_scenario_settings
 from vqla_train.engine.settings import make_config
 from vqla_train.engine.trained import Trained
 from vqla_train.methods import get_method
@@ -67,6 +67,7 @@ def compare(
         for variant in variants
         for label, values in [variant]
     ]
+    refuse_scenario_settings(jobs[0].config)
     plan_datasets(names, workspace)  # so that a wrong name is refused before a cluster is joined
     if sized := next((job for job in jobs if get_method(job.config.method).uses_preset), None):
         announce(sized.config, "Comparing")

@@ -44,6 +44,11 @@ def announce(config: RunConfig, doing: str) -> None:
     say(f"{doing} on {place} with preset {config.preset}{other}.")
 
 
+def refuse_scenario_settings(config: RunConfig) -> None:
+    if config.vqacl:
+        raise UsageError("The settings under vqacl need --scenario vqacl.")
+
+
 def _continued(run: Path | str, values: Mapping[str, Any], workspace: Workspace) -> tuple[Trained, str]:
     """A finished run's model under new settings, and its digest."""
     folder = find_model(run, workspace)
@@ -84,6 +89,8 @@ def run_sequence(
     """
     workspace, names, values = Workspace(workspace), names or PAPER_SEQUENCE, {**(settings or {}), **more}
     trained, start = _continued(start_from, values, workspace) if start_from else (Trained(make_config(values)), None)
+    if not start_from:
+        refuse_scenario_settings(trained.learner.config)
     if repeated := [stage.name for stage in trained.history.stages if stage.name in names]:
         raise UsageError(f"The run has already learned a stage '{repeated[0]}'; build new data under another --name.")
     if trained.learner.uses_preset:
