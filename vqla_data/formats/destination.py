@@ -44,9 +44,9 @@ def _check_place(path: Path, workspace: Workspace) -> None:
     for name in workspace.dataset_names():
         with suppress(VqlaError):
             manifest = Dataset(name, workspace).manifest
-            for place in filter(None, (manifest.source, manifest.options.images)):
-                if Path(place).exists():
-                    protected[Path(place)] = f"the source of '{name}'"
+            for place in (Path(manifest.source), manifest.options.images):
+                if place and place.exists():
+                    protected[place] = f"the source of '{name}'"
     for place, what in protected.items():
         if path.is_relative_to(place) or place.is_relative_to(path):
             raise VqlaError(f"An export at {path} would write into {what} ({place}); give another --out.")

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import unicodedata
 import warnings
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
@@ -76,7 +77,7 @@ def _workbook_lines(data: bytes) -> Iterator[tuple[str, list[Line]]]:
 
 def _body(source: Source, file: str, lines: Iterable[Line], header: list[str], separator: str) -> Iterator[Line]:
     for line, raw in lines:
-        cells = [cell.strip() for cell in raw]
+        cells = [unicodedata.normalize("NFC", cell.strip()) for cell in raw]
         filled = [cell for cell in cells if cell]
         if not filled or cells == header or (len(filled) == 1 and cells[0].startswith("#")):
             continue

@@ -8,6 +8,7 @@ from vqla_data.formats import reading
 from vqla_data.formats.exported_pairs import restore_pairs
 from vqla_data.formats.sheets import Sheet, read_sheets
 from vqla_data.formats.table_columns import BAD_HEADER, Columns, is_header
+from vqla_data.formats.table_numbers import Numbers
 from vqla_data.formats.table_writer import unguarded, write
 from vqla_data.formats.target import Writer
 from vqla_data.images import VIDEO_SUFFIXES
@@ -15,16 +16,20 @@ from vqla_data.schema import Box, Frame, FrameKey, Question, Rule, Scene, SceneO
 from vqla_data.source import UNREADABLE, BadRecord, Reader, Source
 from vqla_data.source.faults import LEAKING
 from vqla_data.source.naming import folder_split, stem
-from vqla_data.source.parsing import parse_number
 
-AMBIGUOUS = Rule("number-ambiguous", "error", "Write the number without a thousands separator.")
 UNUSED = Rule("table-part-unused", "warning", "Check that it holds no labels.")
 NO_BOX = Rule("box-missing", "warning", "They are kept, and have no box to learn or score.")
 OLD_FORMAT = Rule("table-format", "error", "Save it as XLSX or as CSV UTF-8.")
 
-_GROUPED = re.compile(r"[1-9]([.,])\d{3}")
-_DECIMAL = re.compile(r"-?\d*([.,])\d+")
 _NOTHING = ("", "-", "–", "n/a", "na", "none", "null")
+
+
+def _is_furniture(row: dict[str, str]) -> bool:
+    """A row of totals, or of units below the header."""
+    cells = [cell.lower().strip("()[]:") for cell in row.values()]
+    if cells[0] in ("total", "totals", "sum"):
+        return not (row.get("question") or row.get("label"))
+    return all(cell in (*_NOTHING, "px", "pixel", "pixels") for cell in cells)
 
 
 class _Table:
@@ -32,22 +37,10 @@ class _Table:
         self.source, self.file, self.names = source, file, names
         self.where = f"sheet '{sheet.title}': " if sheet.title else ""
         self.columns = Columns(sheet.header or [])
-        self.rows = [(line, self.columns.of(list(map(unguarded, cells)))) for line, cells in sheet.rows]
-        cells = (row[column] for _, row in self.rows for column in self.columns.box)
-        self.marks = {m[1] for cell in cells if (m := _DECIMAL.fullmatch(cell)) and not _GROUPED.fullmatch(cell)}
-        """The decimal marks that the table is known to use."""
-        if sheet.separator in (",", "") and "," not in self.marks:
-            self.marks.add(".")
-
-    def number(self, text: str, what: str) -> float:
-        if (grouped := _GROUPED.fullmatch(text)) and grouped[1] not in self.marks:
-            raise BadRecord(AMBIGUOUS, f"{what} is '{text}': about {text[0]}, or {text.replace(grouped[1], '')}?")
-        return parse_number(text.replace(",", ".") if _DECIMAL.fullmatch(text) else text or None, what)
-
-    def whole(self, text: str, what: str) -> int:
-        if _GROUPED.fullmatch(text):
-            raise BadRecord(AMBIGUOUS, f"{what} is '{text}'")
-        return reading.whole(self.number(text, what), what)
+        rows = ((line, self.columns.of(list(map(unguarded, cells)))) for line, cells in sheet.rows)
+        self.rows = [(line, row) for line, row in rows if not _is_furniture(row)]
+        coordinates = (row[column] for _, row in self.rows for column in self.columns.box)
+        self.numbers = Numbers(coordinates, point_is_usual=sheet.separator in (",", ""))
 
     def box(self, row: dict[str, str]) -> Box | None:
         names, cells = self.columns.box, [row[column] for column in self.columns.box]
@@ -58,7 +51,7 @@ class _Table:
             names, cells = ("x1", "y1", "x2", "y2"), re.split(r"\s*;\s*" if ";" in text else r"\s*,\s*|\s+", text)
             if len(cells) != 4:
                 raise BadRecord(UNREADABLE, f"the box is '{text[:80]}', not the four numbers x1, y1, x2, y2")
-        x1, y1, x2, y2 = (self.number(cell, name) for cell, name in zip(cells, names, strict=True))
+        x1, y1, x2, y2 = (self.numbers.real(cell, name) for cell, name in zip(cells, names, strict=True))
         if 0 < max(x1, y1, x2, y2) <= 1:
             raise BadRecord(UNREADABLE, "the box is in shares of the image's size; give it in pixels")
         return reading.box_of(x1, y1, x1 + x2, y1 + y2) if names[2] == "width" else reading.box_of(x1, y1, x2, y2)
@@ -66,8 +59,8 @@ class _Table:
     def place(self, row: dict[str, str]) -> tuple[str, str | None, int | None, tuple[int, int] | None]:
         """The image's name, video, frame number and size, as far as the row gives them."""
         image, frame, number = row.get("image", ""), row.get("frame", ""), None
-        if re.fullmatch(r"[\d.,-]+", frame):
-            number = self.whole(frame, "the frame")
+        if re.fullmatch(r"[\d\s.,'-]+", frame):
+            number = self.numbers.whole(frame, "the frame")
         elif frame and not image:
             if re.fullmatch(r"[\d:.,]+", frame):
                 raise BadRecord(UNREADABLE, f"the frame is the time '{frame}'; give its number or its file")
@@ -78,7 +71,11 @@ class _Table:
         if video and video.lower().endswith(VIDEO_SUFFIXES):
             video = stem(video)
         sides = [row[column] for column in self.columns.size if row[column]]
-        size = (self.whole(sides[0], "the width"), self.whole(sides[1], "the height")) if len(sides) == 2 else None
+        size = (
+            (self.numbers.whole(sides[0], "the width"), self.numbers.whole(sides[1], "the height"))
+            if len(sides) == 2
+            else None
+        )
         return image or f"frame{number}", video, number, size
 
     def split(self, row: dict[str, str], frame: Frame) -> Split:

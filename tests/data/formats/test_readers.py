@@ -89,6 +89,18 @@ def test_yolo_refuses_what_is_no_label(src, line):
     assert [(finding.file, finding.line) for finding in errors("yolo", src)] == [("a1.txt", 2)]
 
 
+def test_yolo_lists_that_overlap_and_leak(src):
+    put(src / "classes.txt", "hook")
+    for name, numbers in (("train", [1]), ("val", [2]), ("trainval", [1, 2])):
+        put(src / f"{name}.txt", "".join(f"./images/v1_frame{n}.png\n" for n in numbers))
+    for n in (1, 2):
+        put(src / f"labels/v1_frame{n}.txt", "0 .5 .5 .2 .2")
+        picture(src / f"images/v1_frame{n}.png")
+    dataset = build_dataset("yolo", src)
+    assert list(boxes(dataset)) == [("v1", 1), ("v1", 2)]
+    assert "source-split-leaks" in codes(dataset)
+
+
 def test_cvat_shapes(src):
     shapes = """<box label="a" xtl="10" ytl="20" xbr="50" ybr="40" rotation="90">
     <attribute name="Action">Cut</attribute></box><polygon label="b" points="1,2;9,2;5,8" group_id="1"/>

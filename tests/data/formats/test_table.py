@@ -3,6 +3,8 @@ import pytest
 
 from tests.data.formats.files import boxes, errors, picture, put
 from vqla_data import build_dataset, limits
+from vqla_data.formats.table_numbers import Numbers
+from vqla_data.source import BadRecord
 
 HEAD = "image,question,answer,x1,y1,x2,y2\n"
 ASK = "Where is hook located?"
@@ -25,6 +27,7 @@ EXPECTED = ("v1", 421), "location", "left-top", (10.5, 20, 50, 60)
 @pytest.mark.parametrize(
     "text",
     [
+        f"{HEAD},,,px,px,px,px\nframe_421,{ASK},left-top,10.5,20,50,60\nTotal,,,10.5,20,50,60",
         f"{HEAD}v1/frame_000421.png,{ASK},left-top,10.5,20,50,60",
         f"\ufeffMy labels, 2024;;\r\n\r\nIMAGE;Question;Answer;X1 (px);Y1;X2;Y2\r\n;;;;;;\r\nframe_421;{ASK};Left Top;10,5;20;50;60\r\n",  # noqa: E501
         f"Video\tFrame no.\tQuestion\tAnswer\tx\ty\tw\th\nv1\t421\t{ASK}\tupper left\t10.5\t20\t39.5\t40\n",
@@ -74,3 +77,24 @@ def test_doubtful_rows_are_errors_with_their_line(src, row, words):
 def test_a_header_that_is_not_understood(src, header):
     put(src / "qa.csv", f"{header}\nframe_421,Why?,so")
     assert errors("table", src)[0].code == "table-header"
+
+
+@pytest.mark.parametrize(
+    ("text", "elsewhere", "value"),
+    [
+        ("1,250", "2.5", 1250),
+        ("1,250", "2,5", 1.25),
+        ("1.250", "1.000,25", 1250),
+        ("123,456", "7", 123.456),
+        ("1,000.25", "7", 1000.25),
+        ("1\u00a0000,25", "7", 1000.25),
+    ],
+)
+def test_thousands_are_told_from_fractions(text, elsewhere, value):
+    assert Numbers([text, elsewhere], point_is_usual=False).real(text, "x1") == value
+
+
+def test_a_frame_number_is_never_guessed():
+    assert Numbers(["2.5"], True).whole("12,000", "the frame") == 12_000
+    with pytest.raises(BadRecord, match="about 12, or 12000"):
+        Numbers(["2"], True).whole("12.000", "the frame")
