@@ -61,18 +61,20 @@ class View:
 
     def answer(self, request: Request) -> Answer:
         """A best guess is given even where the note says that the object is not there."""
+        place = " or ".join(request.quadrants) if len(request.quadrants) < len(QUADRANTS) else "frame"
         if request.type in KINDS:
             kind: Kind = "tool" if request.type == "tool" else "organ"
-            found = self.candidates[kind].strongest_in(request.quadrants or list(QUADRANTS))
-            place = " or ".join(request.quadrants) if 0 < len(request.quadrants) < len(QUADRANTS) else "frame"
+            found = self.candidates[kind].strongest(self.candidates[kind].names, request.quadrants)
             note = f"no learned {kind} seems to be in the {place}" if found.confidence < PRESENT else None
             return Answer(found.name, found.box, found.confidence, note)
 
         fitting = [one for one in self.candidates.values() if set(one.names) & set(request.names)]
-        found = max((one.strongest(request.names) for one in fitting), key=lambda found: found.confidence)
+        found = max(
+            (one.strongest(request.names, request.quadrants) for one in fitting), key=lambda found: found.confidence
+        )
         notes = [f"'{request.subject}' was read as {found.name}"] if request.guessed else []
         if found.confidence < PRESENT:
-            notes.append(f"{found.name} is probably not in the frame")
+            notes.append(f"{found.name} is probably not in the {place}")
         if request.type == "action":
             answer = self._action(found)
         elif request.type == "location":

@@ -32,8 +32,8 @@ class AnalyticSettings(Record):
 
     units: int = Field(1024, gt=0, le=8192, description="Random ReLU units for each patch.")
     ridge: float = Field(300, gt=0, description="The penalty on the weights that find tools and organs.")
-    action_ridge: float = Field(1000, gt=0, description="The penalty on the weights that name actions.")
-    general_ridge: float = Field(1000, gt=0, description="The penalty on the weights that answer other questions.")
+    action_ridge: float = Field(30, gt=0, description="The penalty on the weights that name actions.")
+    general_ridge: float = Field(30, gt=0, description="The penalty on the weights that answer other questions.")
 
 
 def labelled_names(manifest: Manifest, kind: Kind) -> frozenset[str]:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 
 from vqla_data.questions.names import fold
@@ -21,7 +21,7 @@ def _set(words: str) -> frozenset[str]:
 
 FILLER = _set(
     "a an the this that these those is are s be being it its there here in on at of to for from by with me us i we you "
-    "can could would do does please tell currently current now right exactly image picture frame photo scene view "
+    "can could would do does please tell currently current now exactly image picture frame photo scene view "
     "video screen shown seen see visible present surgical what whats which"
 )
 LOCATION = _set(
@@ -33,6 +33,7 @@ ACTION = _set("state status action activity doing performing performed happening
 TOOL = _set("tool tools instrument instruments device object")
 ORGAN = _set("organ organs tissue anatomy anatomical structure")
 NAMING = _set("name identify kind type used use using appears located")
+CUES = FILLER | LOCATION | REGION | ACTION | TOOL | ORGAN | NAMING
 OPERATING = _set("operated operating operation worked working treated surgery surgeon under undergoing target upon")
 YES_OR_NO = _set("is are does do can")
 OTHER_QUESTION = _set("why when who how many much not no should will next before after")
@@ -56,7 +57,7 @@ class Request:
     """The learned names that the subject may mean."""
     guessed: bool = False
     """Whether the subject is only like those names."""
-    quadrants: list[str] = field(default_factory=list)
+    quadrants: Sequence[str] = QUADRANTS
     templated: bool = False
 
 
@@ -76,8 +77,9 @@ class Language(Record):
 
 def _quadrants(words: Sequence[str]) -> list[str]:
     """Those that the words name: one, the two of a half, or all four."""
-    text = re.sub(r"\bright (now|here)\b", "", " ".join(words))
-    text = re.sub(r"\b(top|upper|bottom|lower|left|right)(?=(top|upper|bottom|lower|left|right)\b)", r"\1 ", text)
+    text = re.sub(
+        r"\b(top|upper|bottom|lower|left|right)(?=(top|upper|bottom|lower|left|right)\b)", r"\1 ", " ".join(words)
+    )
     sides, levels = ({table[word] for word in text.split() if word in table} for table in (SIDES, LEVELS))
     return [q for q in QUADRANTS if q.split("-")[0] in (sides or SIDES) and q.split("-")[1] in (levels or LEVELS)]
 
@@ -116,23 +118,24 @@ class Reader:
         close = get_close_matches("".join(words), self.spellings, 1, TYPO_LIKENESS)
         return self.spellings[close[0]] if close else []
 
-    def _about(self, type: str, words: list[str], templated: bool = False) -> Request:
-        if mention := self._mention(words):
-            return Request(type, " ".join(words), mention[1], mention[0] != words, templated=templated)
-        return Request(type, " ".join(words), self._resembling(words) if words else [], True, templated=templated)
+    def _about(self, type: str, words: list[str]) -> Request:
+        """A request about the object that the words name, perhaps with its place: "left grasper"."""
+        name, names = self._mention(words) or ([], None)
+        subject = [word for word in words if word in name or not _is_place(word)]
+        quadrants = _quadrants([word for word in words if word not in name])
+        if names is None:
+            names = self._resembling(subject) if subject else []
+        return Request(type, " ".join(subject), names, subject != name, quadrants)
 
     def _by_template(self, question: str) -> Request | None:
         """Of several stages' templates that fit, the one that leaves least to its slot."""
         matches = filter(None, (match_template(question, wordings) for wordings in self.wordings))
         for type, slot in sorted(matches, key=lambda match: len(match[1])):
             words = words_of(slot)
-            if type == "organ":
-                return Request(type, templated=True)
-            if type == "tool":
-                if words and all(map(_is_place, words)):
-                    return Request(type, quadrants=_quadrants(words), templated=True)
-            elif (request := self._about(type, words, templated=True)).names and not request.guessed:
-                return request
+            if type in ("action", "location"):
+                return replace(self._about(type, words), templated=True)
+            if all(map(_is_place, words)):
+                return Request(type, quadrants=_quadrants(words), templated=True)
         return None
 
     def _by_words(self, words: list[str]) -> Request | None:
@@ -140,30 +143,32 @@ class Reader:
         cues = set(words) - set(name)
         if not words or cues & OTHER_QUESTION:
             return None
-        rest = [word for word in words if word in name or word not in FILLER | LOCATION | REGION | ACTION]
-        subject = [word for word in rest if word in name or word not in TOOL | ORGAN | NAMING]
-        quadrants = _quadrants([word for word in words if word not in name])
-        anywhere = len(quadrants) == len(QUADRANTS)
+        subject = [word for word in words if word in name or word not in CUES]
         yes_or_no = words[0] in YES_OR_NO and not cues & (LOCATION - {"located"} | {"what", "which"})
         if not name and not yes_or_no and not cues & ACTION:
             if cues & ORGAN and set(subject) <= OPERATING:
                 return Request("organ")
-            if all(map(_is_place, subject)) and (cues & TOOL or not anywhere):
-                if anywhere and cues & (LOCATION | REGION):
-                    return Request("location", "tool", self.tools)
-                return Request("tool", quadrants=quadrants)
-        if not subject:
-            return None
+            if all(map(_is_place, subject)) and (subject or cues & TOOL):
+                if cues & {"where", "wheres"} or (cues & (LOCATION | REGION) and not subject):
+                    return Request("location", "tool", self.tools, quadrants=_quadrants(subject))
+                return Request("tool", quadrants=_quadrants(subject))
         if yes_or_no:
             request = self._about("presence", subject)
-            plain = not cues & ACTION and anywhere
-            return request if plain and (subject == name or (not name and request.names)) else None
-        if cues & ACTION or ("used" in cues and "for" in cues):
-            return self._about("action", subject)
-        if cues & LOCATION or (cues & REGION and subject == name):
+            only_an_object = not request.guessed if name else bool(request.names)
+            return request if only_an_object and not cues & ACTION else None
+        if cues & ACTION or {"used", "for"} <= cues:
+            request = self._about("action", subject)
+            if cues & TOOL and not request.subject:
+                return Request("action", "tool", self.tools, quadrants=request.quadrants)
+            return request
+        if cues & LOCATION or (cues & REGION and name and subject == name):
             return self._about("location", subject)
         return None
 
     def read(self, question: str) -> Request | None:
         """None for a question of any other kind."""
-        return self._by_template(question) or self._by_words(words_of(question))
+        templated = self._by_template(question)
+        if templated and not templated.guessed:
+            return templated
+        request = self._by_words(re.sub(r"\bright (now|here)\b", "", " ".join(words_of(question))).split()) or templated
+        return request if request and (request.subject or request.type in ("organ", "tool")) else None

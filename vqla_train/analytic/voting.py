@@ -1,5 +1,6 @@
 """From each patch's heat and box to the objects of a frame."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
@@ -19,7 +20,7 @@ SUPPORT_POWER = 0.1
 MIDLINE_SLACK = 0.03
 """An object this far beyond a quadrant, as a share of the frame, counts 1/e as much in it."""
 SAME_OBJECT_IOU = 0.3
-CALIBRATION = (10.0, 0.45)
+CALIBRATION = (10.5, 0.56)
 """The slope and midpoint of the logistic curve from score to confidence, fitted on held-out M2CAI videos."""
 
 
@@ -46,21 +47,15 @@ class Candidates:
     def _found(self, row: int, column: int, score: Tensor) -> Found:
         return Found(self.names[column], Box(*self.boxes[row].tolist()), confidence(score).item())
 
-    def _best(self, scores: Tensor) -> Found:
-        row, column = divmod(int(scores.argmax()), len(self.names))
-        return self._found(row, column, scores[row, column])
-
-    def strongest(self, names: list[str]) -> Found:
-        """The likeliest object with one of these names, however unlikely."""
-        return self._best(self.scores * torch.tensor([name in names for name in self.names]))
-
-    def strongest_in(self, quadrants: list[str]) -> Found:
-        """The likeliest object whose centre is in one of these quadrants, or nearly."""
+    def strongest(self, names: Sequence[str], quadrants: Sequence[str] = QUADRANTS) -> Found:
+        """The likeliest object, however unlikely, with one of these names and its centre in or near these quadrants."""
         places = [QUADRANTS.index(quadrant) for quadrant in quadrants]
         directions = torch.tensor([(place % 2, place // 2) for place in places]) * 2 - 1
         from_middle = (self.boxes[:, :2] + self.boxes[:, 2:] - 1) / 2
         beyond = (-from_middle[:, None] * directions).clamp_min(0).sum(-1).amin(1, keepdim=True)
-        return self._best(self.scores * (-beyond / MIDLINE_SLACK).exp())
+        scores = self.scores * (-beyond / MIDLINE_SLACK).exp() * torch.tensor([name in names for name in self.names])
+        row, column = divmod(int(scores.argmax()), len(self.names))
+        return self._found(row, column, scores[row, column])
 
     def distinct(self, least_confidence: float) -> list[Found]:
         """One guess an object, best first."""

@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+import torch
+from torchvision.ops import box_iou
+
+from tests.train.analytic.painted import FRAME, GRID, paint
+from vqla_data.schema import Box, SceneObject
+from vqla_train.analytic.detector import Detector
+from vqla_train.analytic.expansion import Expansion
+from vqla_train.analytic.grids import overlaps
+from vqla_train.analytic.targets import decode_boxes, encode_boxes, frame_targets
+
+
+def teach(detector, frames, labelled):
+    targets = [
+        frame_targets(GRID, FRAME, [item for item in objects if item.name in labelled], str(number))
+        for number, (_, objects) in enumerate(frames)
+    ]
+    detector.add(torch.stack([patches for patches, _ in frames]), targets, frozenset(labelled))
+    return detector
+
+
+def fresh():
+    return Detector(GRID, Expansion("test", 12, 128, "cpu"), 3)
+
+
+@pytest.mark.parametrize(("names", "side"), [(["hook", "grasper"], (0.15, 0.35)), (["hook"], (0.6, 0.9))])
+def test_small_and_large_objects_are_each_found_once(names, side):
+    random = np.random.default_rng(0)
+    detector = teach(fresh(), [paint(random, names, side) for _ in range(40)], names)
+    ious = []
+    for patches, objects in (paint(random, names, side) for _ in range(10)):
+        found = sorted(detector.find(detector.expansion(patches)).distinct(0.5), key=lambda one: one.box.x1)
+        assert [one.name for one in found] == names
+        ious += [one.box.iou(item.box) for one, item in zip(found, objects, strict=True)]
+    assert np.mean(ious) > 0.75
+    assert detector.find(detector.expansion(paint(random, [])[0])).distinct(0.2) == []
+
+
+def test_a_stage_that_shows_a_tool_without_labelling_it_does_not_unlearn_it():
+    def grasper_weights(beside_the_clipper):
+        random = np.random.default_rng(1)
+        detector = teach(fresh(), [paint(random, ["grasper"]) for _ in range(10)], ["grasper"])
+        later = [paint(np.random.default_rng(seed), ["clipper", *beside_the_clipper]) for seed in range(60)]
+        return teach(detector, later, ["clipper"]).solve()[:, detector.names.index("grasper")]
+
+    torch.testing.assert_close(grasper_weights(["grasper"]), grasper_weights([]))
+
+
+def test_an_object_in_doubt_is_neither_example_nor_background():
+    doubtful = SceneObject(name="hook", box=Box(0, 0, 0.5, 1), doubt="two tools in one mask")
+    targets = frame_targets(GRID, FRAME, [doubtful], "key")
+    assert targets.names == []
+    assert len(targets.background) > 0
+    assert (GRID.centres[targets.background, 0] > 0.5).all()
+
+
+def test_a_box_smaller_than_a_patch_is_still_taught():
+    speck = SceneObject(name="needle", box=Box(0.499, 0.499, 0.501, 0.501))
+    assert set(frame_targets(GRID, FRAME, [speck], "key").names) == {"needle"}
+
+
+def test_boxes_survive_their_code_and_overlap_as_torchvision_says():
+    random = torch.Generator().manual_seed(0)
+    low, size = torch.rand(200, 2, generator=random) / 2, torch.rand(200, 2, generator=random) * 0.45 + 0.02
+    boxes, places = torch.cat([low, low + size], 1), low + size * torch.rand(200, 2, generator=random)
+    torch.testing.assert_close(decode_boxes(encode_boxes(boxes, places), places), boxes)
+    torch.testing.assert_close(overlaps(boxes, boxes[:50]), box_iou(boxes, boxes[:50]))
