@@ -75,7 +75,7 @@ class Clip:
         cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
         # As a stream, so that FFmpeg takes no name for a pattern or an address.
         with self.path.open("rb") as file:
-            capture = cv2.VideoCapture(file, cv2.CAP_FFMPEG, [])
+            capture = cv2.VideoCapture(file, cv2.CAP_FFMPEG, [])  # type: ignore[call-overload]
             try:
                 if not capture.isOpened() or not 0 < capture.get(cv2.CAP_PROP_FPS) < math.inf:
                     raise BadRecord(UNDECODABLE, f"{self.path.name} does not open as a video")
@@ -98,10 +98,9 @@ class Clip:
                         decoded, pixels = capture.retrieve()
                         if not decoded:
                             raise BadRecord(UNDECODABLE, f"frame {number} of {self.path.name} does not decode")
+                        _, jpeg = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
                         with atomic_file(self._image(number)) as partial:
-                            partial.write_bytes(
-                                cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1]
-                            )
+                            partial.write_bytes(jpeg.tobytes())
                     number += 1
                     advance(1)
         if not number:
