@@ -84,7 +84,9 @@ def propose(
         return result
     trained = load_model(folder)
     assert isinstance(trained.learner, Analytic)
-    model = file_sha256(folder / SUMS), trained.learner.settings, min_confidence, dataset.manifest.vocabulary.closed
+    vocabulary = dataset.manifest.vocabulary
+    admitted = [vocabulary.names(kind) for kind in vocabulary.closed]
+    model = file_sha256(folder / SUMS), trained.learner.settings, min_confidence, admitted
     made_from = {frame.key: short_digest(model, fingerprint(frame, dataset.image_root)) for frame in frames}
     with open_annotations(path) as store:
         done = store.proposals_made_from()

@@ -19,7 +19,7 @@ TRAIN, UNSEEN, FRAMES = ["v01", "v02", "v03", "v04", "v06", "v08"], ["v07", "v09
 
 
 def count_right(proposals: list[Proposal], objects: list[SceneObject]) -> int:
-    """Proposals with an object's name and an IoU of at least 0.5 with it. The surest goes first; an object counts once."""
+    """Proposals with an object's name and an IoU of at least 0.5 with it, surest first. An object counts once."""
     free = list(objects)
     for proposal in sorted(proposals, key=lambda proposal: -proposal.confidence):
         fitting = [item for item in free if item.name == proposal.name and item.box.iou(proposal.box) >= 0.5]

@@ -123,7 +123,7 @@ class Session:
             labels=state.labels.model_copy(deep=True),
             source_digest=edits.digest(edits.labels_of(state.source)),
             size=(frame.width, frame.height),
-            picture=edits.fingerprint(frame, self.dataset.image_root) or (state.edit and state.edit.picture),
+            picture=edits.fingerprint(frame, self.dataset.image_root) or (state.edit.picture if state.edit else None),
             keyframe=state.keyframe,
             reviewed=bool(state.edit and state.edit.reviewed),
             dismissed=list(state.dismissed),

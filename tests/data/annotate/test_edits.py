@@ -3,6 +3,8 @@
 import json
 import shutil
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 
 import pytest
@@ -166,3 +168,40 @@ def test_a_lost_annotation_file_is_not_taken_for_no_edits(m2cai, workspace):
     with pytest.raises(VqlaError, match="includes annotations"):
         Client(m2cai)
     assert pairs_of(m2cai, 1) == CLIPPER_PAIRS
+
+
+def test_a_process_that_dies_in_a_long_change_leaves_none_of_it(m2cai, workspace):
+    Client(m2cai).save(1, [CLIPPER])
+    path = workspace.annotations("m2cai")
+    size = path.stat().st_size
+    script = """
+import os, pathlib, sys
+from vqla_data.store.annotations import open_annotations
+with open_annotations(pathlib.Path(sys.argv[1]), write=True) as store:
+    edit = store.edits()["v01", 1]
+    edit.labels.objects, edit.dismissed = [], ["x" * 100_000]
+    for frame in range(60):
+        store.add_edit(("v01", frame), edit)
+    os._exit(9)
+"""
+    assert subprocess.run([sys.executable, "-c", script, path]).returncode == 9
+    assert path.stat().st_size > size  # half of it had reached the file
+    assert pairs_of(m2cai, 1) == CLIPPER_PAIRS
+    assert "edit-frame-gone" not in codes(m2cai)
+
+
+def test_a_full_disk_is_named_and_the_edit_can_be_sent_again(m2cai, monkeypatch):
+    client, connect = Client(m2cai), sqlite3.connect
+    client.save(1, [CLIPPER])
+
+    def without_room(*arguments, **options):
+        connection = connect(*arguments, **options)
+        connection.execute("PRAGMA max_page_count = 1")  # SQLite raises it to the file's present size
+        return connection
+
+    many = [tool("hook", [x, 0, x + 9, 50]) for x in range(190)]
+    with monkeypatch.context() as patch:
+        patch.setattr(sqlite3, "connect", without_room)
+        assert "disk" in client.save(1, many, status=503)["detail"]
+    assert pairs_of(m2cai, 1) == CLIPPER_PAIRS
+    assert len(client.save(1, many)["view"]["labels"]["objects"]) == 190

@@ -1,5 +1,6 @@
 // Requests to the server, with the token from the page's address.
 
+export const RETRY_MS = 1500;
 const token = new URLSearchParams(location.search).get("token") ?? "";
 
 /** `status` is 0 when the server does not answer. */

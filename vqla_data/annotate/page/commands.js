@@ -66,7 +66,7 @@ const GROUPS = {
 };
 const COMMANDS = Object.assign({}, ...Object.values(GROUPS));
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
-const REPEATING = ["F", "D", "V", "C", "+", "=", "-", "Ctrl+Z", "Ctrl+Shift+Z"];
+const REPEATING = ["F", "D", "V", "C", "+", "=", "-", "Tab", "Ctrl+Z", "Ctrl+Shift+Z"];
 
 /** Digits go by their place on the keyboard, and so do the letters of a layout that is not Latin. */
 function keyOf(event) {

@@ -15,6 +15,7 @@ export function el(selector, { style = {}, data = {}, ...properties } = {}, ...c
 
 export const when = (condition, className) => (condition ? `.${className}` : "");
 export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 
 /** A render function that runs only when one of `inputs()` is another value than last time. */

@@ -1,7 +1,7 @@
 // Going to a frame. Its labels and its picture appear together, or not at all.
 
-import { get } from "./api.js";
-import { clamp } from "./dom.js";
+import { get, RETRY_MS } from "./api.js";
+import { clamp, pause } from "./dom.js";
 import { picture } from "./pictures.js";
 import { idle, show } from "./saving.js";
 import { say, selectedItem, state, update, videoOf } from "./state.js";
@@ -41,10 +41,10 @@ async function travel() {
       if (index !== wanted) continue;
       const direction = index < state.saved?.index ? -1 : 1;
       show(view, { ...image, loading: false, offline: "", selected: selectionFor(view, selectedItem()?.name) });
-      prefetch(index, direction);
+      requestAnimationFrame(() => setTimeout(prefetch, 0, index, direction)); // once this one is painted
     } catch (error) {
       update({ offline: error.message });
-      await new Promise((resolve) => setTimeout(resolve, 1500));
+      await pause(RETRY_MS);
       continue;
     }
     wanted = null;

@@ -1,9 +1,9 @@
 // Edits go to the server one at a time, each on the version that the one before it left.
 
-import { get, post } from "./api.js";
+import { get, post, RETRY_MS } from "./api.js";
+import { pause } from "./dom.js";
 import { editable, say, state, update } from "./state.js";
 
-const RETRY_MS = 1500;
 const jobs = [];
 let running = Promise.resolve();
 let epoch = 0; // counts this tab's own changes, so that an older answer never replaces a newer one
@@ -47,7 +47,7 @@ async function drain() {
         say(`Not saved. ${error.message}${error.status === 409 ? " This is what is stored now." : ""}`, true);
       } else {
         update({ offline: error.message });
-        await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+        await pause(RETRY_MS);
       }
     }
   }

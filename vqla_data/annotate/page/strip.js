@@ -1,6 +1,6 @@
 // The film strip around the frame in view, and the timeline of its whole video.
 
-import { byId, clamp, el, onChange, when } from "./dom.js";
+import { byId, clamp, el, onChange, pause, when } from "./dom.js";
 import { go } from "./navigation.js";
 import { thumbnail } from "./pictures.js";
 import { state, update, videoOf } from "./state.js";
@@ -45,6 +45,7 @@ let filling = false;
 async function fillThumbnails() {
   if (filling) return;
   filling = true;
+  await pause(100); // the frame is painted first
   while (!state.loading) {
     const empty = [...cells].filter(([, element]) => !element.dataset.tried);
     if (!empty.length) break;
