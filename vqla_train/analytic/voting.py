@@ -10,13 +10,17 @@ from torch.nn import functional
 from vqla_data.schema import QUADRANTS, Box
 from vqla_train.analytic.grids import Grid, overlaps
 
-VOTERS = 192
+VOTERS = 320
 AGREEING_IOU = 0.4
 """Patches whose boxes overlap by more than this speak of the same object."""
 SIDE_TRUST = 4.0
 """How fast a patch's say about a side falls with its distance from that side."""
-SPREAD_TO_SIDE = 2.1
+SPREAD_TO_SIDE = 2.35
+"""From the standard deviation of an object's patches to half its side."""
+BLUR = 0.25
+"""The variance, in patches squared, that the backbone adds to that spread."""
 SUPPORT_POWER = 0.1
+"""A slight preference for objects that many patches agree on."""
 MIDLINE_SLACK = 0.03
 """An object this far beyond a quadrant, as a share of the frame, counts 1/e as much in it."""
 SAME_OBJECT_IOU = 0.3
@@ -90,7 +94,8 @@ def vote(grid: Grid, names: list[str], heat: Tensor, boxes: Tensor) -> Candidate
 
     mass = functional.normalize(_agreement(predicted, boxes) * strength**1.5 + 1e-9 * votes, p=1, dim=1)
     centres = mass @ places
-    reach = SPREAD_TO_SIDE * ((mass @ places**2 - centres**2).clamp_min(0) + grid.cell**2 / 12).sqrt()
+    variance = (mass @ places**2 - centres**2 - BLUR * grid.cell**2).clamp_min(0) + grid.cell**2 / 12
+    reach = SPREAD_TO_SIDE * variance.sqrt()
     spread = torch.cat([centres - reach, centres + reach], 1)
 
     support = (agreement @ strength)[:, None] ** SUPPORT_POWER
