@@ -77,7 +77,7 @@ class FrameState:
             return Concern(NO_ACTION, 0, f"no action for {', '.join(lacking)}")
         if proposals := self.proposals:
             least = min(proposals, key=lambda proposal: proposal.confidence)
-            return Concern(PROPOSAL, least.confidence, f"{least.name}? {least.confidence:.0%} confident")
+            return Concern(PROPOSAL, least.confidence, f"{least.confidence:.0%} sure of {least.name}")
         return None
 
     def letter(self, concern: Concern | None) -> Letter:

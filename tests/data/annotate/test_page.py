@@ -82,7 +82,7 @@ def test_nothing_is_saved_while_an_image_is_loading(browser, workspace, m2cai):
             page.mouse.up()
             page.keyboard.press("v")
         tab.drag(70, 50, 100, 80)
-        for key in ("1", "q", "Delete", "Enter", "k", "ArrowLeft", "Control+b", "Control+z"):
+        for key in ("1", "q", "Delete", "Control+Enter", "k", "ArrowLeft", "Control+b", "Control+z"):
             page.keyboard.press(key)
         expect(page.locator("#veil")).to_have_text("Loading…")
         assert page.locator(".box").count() == 0
@@ -157,6 +157,8 @@ def test_keys_for_ranges_copying_proposals_and_undo(browser, workspace, footage)
         tab.settle()
         assert tab.page.locator(".box.proposal").count() == 2
         tab.press("x", "Enter", "d", "Enter")
+        assert 4 not in objects_of("video")
+        tab.press("Control+Enter")
         stored = objects_of("video", "box", "origin")
         assert (stored[4], stored[5]) == ([], [(HOOK, "model")])
         tab.page.keyboard.press("Shift+?")

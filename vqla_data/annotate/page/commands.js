@@ -12,11 +12,10 @@ import { fit, zoom } from "./viewport.js";
 const by = (frames) => () => go(state.index + frames);
 const proposals = () => state.shown?.proposals ?? [];
 
-function acceptOrConfirm() {
-  if (state.draft) return;
-  if (proposals().length) editing.accept(editing.proposalAtHand());
-  else if (state.shown?.conflict) sequences.confirmRange();
-  else editing.confirm();
+// Not on Enter: in a run of proposals, that would call a frame empty where the model merely found nothing.
+function confirm() {
+  if (state.shown?.conflict) sequences.confirmRange();
+  else if (!state.draft) editing.confirm();
 }
 
 function escape() {
@@ -57,10 +56,11 @@ const GROUPS = {
     range: [["M"], "Start a range; an action key then sets all of it", sequences.toggleRange],
   },
   Review: {
-    accept: [["Enter"], "Accept the proposal; with none, confirm the frame", acceptOrConfirm],
+    accept: [["Enter"], "Accept the proposal", () => editing.accept(editing.proposalAtHand())],
     reject: [["X"], "Reject the proposal", () => editing.reject(editing.proposalAtHand())],
     acceptAll: [["Shift+Enter"], "Accept all of the frame's", () => editing.accept(proposals())],
     rejectAll: [["Shift+X"], "Reject all of the frame's", () => editing.reject(proposals())],
+    confirm: [["Ctrl+Enter"], "The frame is right as it is, or has nothing in view", confirm],
     revert: [[], "Go back to the source's labels", sequences.revert],
   },
 };

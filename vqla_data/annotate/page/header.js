@@ -28,7 +28,7 @@ function hint() {
   if (proposals.length) return "Enter accepts the proposal and X rejects it; with Shift, all of them.";
   if (!labels.templated) return "These pairs were imported. Changing a box or an action rewrites them from the templates.";
   if (selectedItem()) return "A key sets its name or action. Drag to move it; N starts another box; Tab selects the next.";
-  return labels.labelled ? "Drag to draw, click to select. F and D turn the frames." : "Drag to draw a box, or press Enter if nothing is in view.";
+  return labels.labelled ? "Drag to draw, click to select. F and D turn the frames." : "Drag to draw a box, or press Ctrl+Enter if nothing is in view.";
 }
 
 export function drawHeader() {
