@@ -11,7 +11,7 @@ NAMES = list(STAGES)
 TINY = {
     "preset": "small", "backbone": "imported", "device": "cpu", "hidden": 32, "feed_forward": 32, "heads": 2,
     "epochs": 2, "later_epochs": 2, "batch_size": 64, "learning_rate": 1e-2, "later_learning_rate": 3e-3,
-    "dropout": 0.1, "train.mu": 1,
+    "dropout": 0.1, "train.mu": 1, "box_scale": 1,
 }  # fmt: skip
 
 

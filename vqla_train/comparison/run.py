@@ -9,7 +9,7 @@ from vqla_data.errors import UsageError, nearest
 from vqla_data.progress import say
 from vqla_data.store.atomic import locked
 from vqla_data.store.workspace import PAPER_SEQUENCE, Workspace, WorkspaceLike
-from vqla_train.comparison.variants import make_variants
+from vqla_train.comparison.variants import seeded_runs
 from vqla_train.engine.config import RunConfig
 from vqla_train.engine.runner import run_plan
 from vqla_train.engine.sequence import announce, plan_datasets, refuse_scenario_settings
@@ -53,20 +53,12 @@ def compare(
     `against`, or the first.
     """
     workspace, names = Workspace(workspace), tuple(names or PAPER_SEQUENCE)
-    variants = make_variants([{"method": row} if isinstance(row, str) else row for row in methods], settings or {})
-    labels = [variant.label for variant in variants]
+    variants = seeded_runs(methods, settings or {}, seeds)
+    labels = list(dict.fromkeys(variant.label for variant in variants.values()))
     if against not in (None, "blind", *labels):
         raise UsageError(f"--against names '{against}', which is not compared. {nearest(str(against), labels)}")
-    if not isinstance(seeds, int) or seeds < 1:
-        raise UsageError("--seeds is how many seeds to run: 1 or more.")
     folder = Path(out or workspace.root / "runs" / f"compare-{'+'.join(names)}"[:200]).resolve()
-    # Seed by seed, so that a comparison that is stopped early has every method.
-    jobs = [
-        Job(label, make_config(values | {"seed": seed}), names, workspace.root, folder / f"{variant.folder}-seed{seed}")
-        for seed in range(seeds)
-        for variant in variants
-        for label, values in [variant]
-    ]
+    jobs = [Job(v.label, make_config(v.values), names, workspace.root, folder / run) for run, v in variants.items()]
     refuse_scenario_settings(jobs[0].config)
     plan_datasets(names, workspace)  # so that a wrong name is refused before a cluster is joined
     if sized := next((job for job in jobs if get_method(job.config.method).uses_preset), None):

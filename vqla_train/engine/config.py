@@ -42,6 +42,7 @@ class TrainConfig(Record):
     later_learning_rate: float = Field(gt=0)
     batch_size: int = Field(gt=0)
     mu: float = Field(ge=0, description="μ, the weight of the answer loss against the box loss.")
+    box_scale: float = Field(1.0, ge=0, description="The weight of the box loss. At the paper's 1, μ drowns it.")
     warmup: float = Field(0.0, ge=0, lt=1, description="The share of a stage's steps over which the rate rises.")
     decay: bool = Field(False, description="Whether the rate then falls linearly to 0.")
     weight_decay: float = Field(0.0, ge=0, description="Decoupled, as in AdamW.")
@@ -77,7 +78,7 @@ PRESETS: dict[tuple[Architecture, Preset], dict[str, dict[str, Any]]] = {
         "model": {"hidden": 128, "layers": 2, "heads": 4, "feed_forward": 256, "positions": True, "init_gain": 1},
         "train": {
             "epochs": 30, "later_epochs": 15, "learning_rate": 1e-3, "later_learning_rate": 5e-4,
-            "batch_size": 32, "mu": 1, "warmup": 0.1, "decay": True,
+            "batch_size": 32, "mu": 100, "box_scale": 100, "warmup": 0.1, "decay": True,
         },
     },
     ("vl-t5", "paper"): {

@@ -86,8 +86,11 @@ class Method(Learner):
     def mu(self) -> float:
         return self.config.train.mu
 
+    def box_losses(self, output: Output, batch: Batch) -> Tensor:
+        return self.config.train.box_scale * box_loss(output.boxes, batch["box"]) * batch["has_box"]
+
     def box_term(self, output: Output, batch: Batch) -> Tensor:
-        return (box_loss(output.boxes, batch["box"]) * batch["has_box"]).mean()
+        return self.box_losses(output, batch).mean()
 
     def task_loss(self, output: Output, batch: Batch) -> Tensor:
         return self.mu * self.model.answer_loss(output, batch).mean() + self.box_term(output, batch)

@@ -58,7 +58,8 @@ class CsVqla(ClassifierMethod):
 
     @property
     def mu(self) -> float:
-        return 1.0 if self.released and not self.stages else super().mu
+        """The released code weighs answers and boxes equally in the first stage."""
+        return self.config.train.box_scale if self.released and not self.stages else super().mu
 
     def equip(self, stage: int) -> None:
         if stage == 1 and self.settings.sh_dist:

@@ -8,7 +8,6 @@ from vqla_train.methods.er import ExperienceReplay
 from vqla_train.methods.parts.memory import draw
 from vqla_train.models.base import Output
 from vqla_train.models.batch import Batch, join
-from vqla_train.models.boxes import box_loss
 
 
 def logit_error(logits: Tensor, stored: Tensor) -> Tensor:
@@ -42,8 +41,9 @@ class DarkReplay(ExperienceReplay):
         matched = draw(self.memory, size)
         samples = join([matched, batch, *([draw(self.memory, size)] if settings.beta else [])])
         output = self.model(samples)
-        boxes = box_loss(output.boxes, samples["box"]) * samples["has_box"]
-        task = self.mu * self.model.answer_loss(output, samples) + boxes
+        task = self.mu * self.model.answer_loss(output, samples) + self.box_losses(output, samples)
         moved = ((output.boxes[:size] - matched["stored_boxes"]).square().mean(-1) * matched["has_box"]).mean()
-        dark = self.mu * logit_error(output.logits[:size], matched["stored_logits"]) + moved
+        dark = (
+            self.mu * logit_error(output.logits[:size], matched["stored_logits"]) + self.config.train.box_scale * moved
+        )
         return (task[size : 2 * size].sum() + settings.beta * task[2 * size :].sum()) / size + settings.alpha * dark

@@ -18,7 +18,7 @@ class Lwf(ClassifierMethod):
     class Settings(ClassifierMethod.Settings):
         lambda_: float = Field(3, ge=0, description="λ, the weight of distillation.")
         temperature: float = Field(2, gt=0)
-        box_weight: float = Field(0, ge=0, description="The weight of L1 to the teacher's box.")
+        box_distillation: float = Field(0, ge=0, description="The weight of L1 to the teacher's box.")
 
     def before_stage(self, stage: Stage, table: Table) -> None:
         if self.stages:
@@ -30,5 +30,9 @@ class Lwf(ClassifierMethod):
         if self.stages:
             distilled = knowledge_distillation(output.logits, batch["teacher_logits"], self.settings.temperature)
             moved = (output.boxes - batch["teacher_boxes"]).abs().sum(-1).mean()
-            loss = loss + self.mu * self.settings.lambda_ * distilled + self.settings.box_weight * moved
+            loss = (
+                loss
+                + self.mu * self.settings.lambda_ * distilled
+                + self.config.train.box_scale * self.settings.box_distillation * moved
+            )
         return loss

@@ -53,7 +53,7 @@ def test_a_sweep_applies_to_the_methods_that_have_the_setting():
 
 @pytest.mark.parametrize(
     ("name", "rows"),
-    [("tables-1-2", 10), ("table-3", 7), ("temperatures", 10), ("loss-weights", 4), ("all-methods", 20)],
+    [("tables-1-2", 10), ("table-3", 7), ("temperatures", 10), ("loss-weights", 4), ("all-methods", 21)],
 )
 def test_shipped_configs_give_distinct_valid_runs(name, rows):
     values = read_config_file(files("vqla_train") / "configs" / f"{name}.toml")
