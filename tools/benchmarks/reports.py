@@ -1,9 +1,8 @@
 """CPU seconds of the audit, the duplicate search, intervals and reports, at the size of M2CAI and ten times it.
 
-The data is generated, and there is no baseline. Run it with `python -m tools.benchmarks.reports`.
+The data is generated, and there is no baseline.
 """
 
-import json
 import tempfile
 import time
 from collections.abc import Callable
@@ -66,7 +65,6 @@ def measure(frames: int, folder: Path) -> dict[str, float]:
     }
 
 
-if __name__ == "__main__":
-    for scale in (1, 10):
-        with tempfile.TemporaryDirectory() as temporary:
-            print(json.dumps(measure(scale * FRAMES, Path(temporary))), flush=True)
+def run() -> dict[str, dict[str, float]]:
+    with tempfile.TemporaryDirectory() as temporary:
+        return {f"reports_{scale}x": measure(scale * FRAMES, Path(temporary, str(scale))) for scale in (1, 10)}
