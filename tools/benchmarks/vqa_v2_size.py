@@ -64,7 +64,7 @@ def _peak_mb() -> float | None:
         return None
     import resource
 
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
 
 
 def _measured(job: Callable[[Path], int], root: Path) -> dict[str, Any]:
@@ -72,23 +72,23 @@ def _measured(job: Callable[[Path], int], root: Path) -> dict[str, Any]:
     pairs = job(root)
     return {
         "pairs": pairs,
-        "seconds": time.perf_counter() - wall,
-        "cpu_seconds": time.process_time() - cpu,
+        "ours_s": time.perf_counter() - wall,
+        "cpu_s": time.process_time() - cpu,
         "peak_mb": _peak_mb(),
     }
 
 
-def measure(count: int = FULL_SIZE) -> dict[str, Any]:
+def run(count: int = FULL_SIZE) -> dict[str, dict[str, Any]]:
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder)
         (root / "raw").mkdir()
         generate(root / "raw", count)
-        found: dict[str, Any] = {"source_mb": sum(file.stat().st_size for file in (root / "raw").iterdir()) / 1e6}
-        for name, job in (("build", _build), ("iterate", _iterate)):
+        found, size = {}, sum(file.stat().st_size for file in (root / "raw").iterdir()) / 1e6
+        for case, job in (("vqa_v2_build", _build), ("vqa_v2_iterate", _iterate)):
             with ProcessPoolExecutor(1, get_context("spawn")) as process:
-                found[name] = process.submit(_measured, job, root).result()
+                found[case] = process.submit(_measured, job, root).result() | {"source_mb": size}
     return found
 
 
 if __name__ == "__main__":
-    print(json.dumps(measure(*map(int, sys.argv[1:])), indent=2))
+    print(json.dumps(run(*map(int, sys.argv[1:])), indent=2))

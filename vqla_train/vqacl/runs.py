@@ -13,7 +13,7 @@ from vqla_data.features.recipe import IMPORTED
 from vqla_data.progress import say
 from vqla_data.scoring import wups
 from vqla_data.store.workspace import Workspace, WorkspaceLike
-from vqla_train.comparison.variants import Variant, make_variants
+from vqla_train.comparison.variants import Variant, seeded_runs
 from vqla_train.engine.config import RunConfig
 from vqla_train.engine.results import StageResult, load_results
 from vqla_train.engine.runner import run_plan
@@ -26,6 +26,7 @@ from vqla_train.vqacl.summary import Finished, ScenarioSummary, summarise_runs
 from vqla_train.vqacl.tables import write_report
 
 DEFAULT_METHOD = "vqacl"
+STATED_ELSEWHERE = ("method", "preset", "architecture", "composition")
 REHEARSING = ("er", "der", "vs", "vqacl")
 
 
@@ -133,20 +134,13 @@ def run_scenario(
     if methods is None:
         values = {"method": DEFAULT_METHOD} | values
         variants = {"": Variant(values["method"], values)}
-    elif not isinstance(seeds, int) or seeds < 1:
-        raise UsageError("--seeds is how many seeds to run: 1 or more.")
     else:
-        compared = make_variants([{"method": row} if isinstance(row, str) else row for row in methods], values)
-        variants = {
-            f"{variant.folder}-seed{seed}": Variant(variant.label, variant.values | {"seed": seed})
-            for seed in range(seeds)
-            for variant in compared
-        }
+        variants = seeded_runs(methods, values, seeds)
     wanted = _shared_setting(variants.values())
     scenario, jobs = Scenario(name, workspace, wanted.groups), []
-    for (folder, (label, chosen)), fold in product(variants.items(), _folds(scenario, wanted)):
+    for (folder, variant), fold in product(variants.items(), _folds(scenario, wanted)):
         place = out and out / folder / (f"fold-{fold}" if fold and not wanted.fold else "")
-        jobs.append(_Job(name, workspace, label, fold, _config(scenario, chosen, fold), place))
+        jobs.append(_Job(name, workspace, variant.label, fold, _config(scenario, variant.values, fold), place))
     looks = [_check(scenario, job.config) for job in jobs]
 
     if ray:
@@ -162,6 +156,7 @@ def run_scenario(
         dataset=name,
         architecture=jobs[0].config.model.architecture,
         preset=jobs[-1].config.preset,
+        changes={key: str(value) for key, value in values.items() if key not in STATED_ELSEWHERE},
         questions_only=not any(looks),
         substituted_groups=any(finding.code == SUBSTITUTE.code for finding in scenario.dataset.findings()),
         seeds=len({job.config.seed for job in jobs}),

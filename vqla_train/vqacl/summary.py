@@ -44,6 +44,7 @@ class ScenarioSummary(Record):
     dataset: str
     architecture: str
     preset: str
+    changes: dict[str, str] = Field(description="The settings that were given beside the preset.")
     questions_only: bool = Field(description="Whether the models saw no image or video.")
     substituted_groups: bool = Field(description="Whether the object groups are a substitute for the authors'.")
     seeds: int

@@ -16,7 +16,10 @@ BOUNDS = ("blind", "joint")
 def describe(summary: ScenarioSummary) -> str:
     """What a reader must know of how the figures came about."""
     seeds = f"mean ± standard deviation over {summary.seeds} seeds" if summary.seeds > 1 else "one seed"
-    said = [f"{summary.dataset}: {summary.architecture}, preset {summary.preset}, {seeds}."]
+    changes = ", ".join(f"{key}={value}" for key, value in summary.changes.items())
+    said = [
+        f"{summary.dataset}: {summary.architecture}, preset {summary.preset}{changes and f' ({changes})'}, {seeds}."
+    ]
     if summary.questions_only:
         said.append("Trained and tested on the questions alone, with no image or video.")
     if summary.substituted_groups:
