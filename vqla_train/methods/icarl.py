@@ -8,7 +8,7 @@ from torch.nn import functional as F
 from vqla_train.engine.gradient import ClassifierMethod
 from vqla_train.engine.stage import Stage
 from vqla_train.engine.table import Table
-from vqla_train.methods.parts.distillation import knowledge_distillation, teacher_columns
+from vqla_train.methods.parts.distillation import add_teacher, knowledge_distillation
 from vqla_train.methods.parts.memory import class_sums, features_of, herded_memory, with_replay
 from vqla_train.models.base import Answers
 from vqla_train.models.batch import Batch
@@ -31,10 +31,7 @@ class Icarl(ClassifierMethod):
 
     def before_stage(self, stage: Stage, table: Table) -> None:
         self.state.clear()  # the means are of the old model; validation uses the answer head
-        if self.stages:
-            table.columns.update(teacher_columns(self, table))
-        if self.memory:
-            self.memory.update(teacher_columns(self, self.memory))
+        add_teacher(self, table)
 
     def loss(self, batch: Batch) -> Tensor:
         batch = with_replay(batch, self.memory)

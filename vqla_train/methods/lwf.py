@@ -6,7 +6,7 @@ from torch import Tensor
 from vqla_train.engine.gradient import ClassifierMethod
 from vqla_train.engine.stage import Stage
 from vqla_train.engine.table import Table
-from vqla_train.methods.parts.distillation import knowledge_distillation, teacher_columns
+from vqla_train.methods.parts.distillation import add_teacher, knowledge_distillation
 from vqla_train.models.batch import Batch
 
 
@@ -21,8 +21,7 @@ class Lwf(ClassifierMethod):
         box_distillation: float = Field(0, ge=0, description="The weight of L1 to the teacher's box.")
 
     def before_stage(self, stage: Stage, table: Table) -> None:
-        if self.stages:
-            table.columns.update(teacher_columns(self, table))
+        add_teacher(self, table)
 
     def loss(self, batch: Batch) -> Tensor:
         output = self.model(batch)

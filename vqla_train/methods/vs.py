@@ -8,7 +8,7 @@ from torch.nn import functional as F
 from vqla_train.engine.gradient import Method
 from vqla_train.engine.stage import Stage
 from vqla_train.engine.table import Table
-from vqla_train.methods.parts.distillation import teacher_columns
+from vqla_train.methods.parts.distillation import add_teacher
 from vqla_train.methods.parts.memory import class_sums, features_of, herded_memory, with_replay
 from vqla_train.models.batch import Batch, padded
 
@@ -45,11 +45,9 @@ class VisualSearch(Method):
         return True
 
     def before_stage(self, stage: Stage, table: Table) -> None:
+        add_teacher(self, table)
         if self.stages:
-            table.columns.update(teacher_columns(self, table))
             self.centres = self.state["sums"] / self.state["counts"][:, None].clamp_min(1)
-        if self.memory:
-            self.memory.update(teacher_columns(self, self.memory))
 
     def loss(self, batch: Batch) -> Tensor:
         batch = with_replay(batch, self.memory)

@@ -6,7 +6,7 @@ from torch import Tensor
 from vqla_train.engine.gradient import ClassifierMethod
 from vqla_train.engine.stage import Stage
 from vqla_train.engine.table import Table
-from vqla_train.methods.parts.distillation import align_weights, knowledge_distillation, teacher_columns
+from vqla_train.methods.parts.distillation import add_teacher, align_weights, knowledge_distillation
 from vqla_train.models.batch import Batch
 
 
@@ -19,8 +19,7 @@ class WeightAligning(ClassifierMethod):
         temperature: float = Field(2, gt=0)
 
     def before_stage(self, stage: Stage, table: Table) -> None:
-        if self.stages:
-            table.columns.update(teacher_columns(self, table))
+        add_teacher(self, table)
 
     def loss(self, batch: Batch) -> Tensor:
         if not self.stages:

@@ -24,6 +24,14 @@ def teacher_columns(method: Method, samples: Table | Batch, forward: Callable[[B
     return method.collect(samples, teach)
 
 
+def add_teacher(method: Method, table: Table) -> None:
+    """From the second stage on, give the stage's samples and any remembered ones the teacher's columns."""
+    if method.stages:
+        table.columns.update(teacher_columns(method, table))
+    if method.memory:
+        method.memory.update(teacher_columns(method, method.memory))
+
+
 def knowledge_distillation(logits: Tensor, teacher: Tensor, temperature: float = 2.0) -> Tensor:
     """The cross-entropy of the softened answers, over the teacher's classes."""
     student = (logits[:, : teacher.shape[1]] / temperature).log_softmax(-1)

@@ -8,7 +8,7 @@ from torch.nn import functional as F
 from vqla_train.engine.gradient import ClassifierMethod
 from vqla_train.engine.stage import Stage
 from vqla_train.engine.table import Table
-from vqla_train.methods.parts.distillation import teacher_columns
+from vqla_train.methods.parts.distillation import add_teacher
 from vqla_train.methods.parts.memory import features_of
 from vqla_train.models.base import Answers
 from vqla_train.models.batch import Batch, padded
@@ -38,8 +38,7 @@ class PrototypeMethod(ClassifierMethod):
         return self.settings.prototype_weight * self.cross_entropy(self.prototype_logits(classes), classes).mean()
 
     def before_stage(self, stage: Stage, table: Table) -> None:
-        if self.stages:
-            table.columns.update(teacher_columns(self, table))
+        add_teacher(self, table)
 
     def after_stage(self, stage: Stage, table: Table) -> None:
         """Classes of this stage get new statistics; the others keep theirs."""

@@ -9,11 +9,13 @@ import numpy as np
 import pytest
 
 from tests.data.features.helpers import build, stored, tiny_resnet
+from tests.train.tiny import NAMES, TINY, generate_stages
 from tools.benchmarks.extract_frames import write_frames
 from vqla_data import UsageError, VqlaError
 from vqla_data.cluster import Cluster, private_head
 from vqla_data.features import jobs, worker
 from vqla_data.features.extract import extract_features
+from vqla_train import compare, load_results
 
 needs_ray = pytest.mark.skipif(not find_spec("ray"), reason="Ray is not installed")
 
@@ -76,6 +78,38 @@ def test_extraction_on_two_nodes_survives_a_killed_worker(two_nodes, tmp_path, w
     assert sorted(os.listdir(report.folder)) == ["test.h5", "train.h5"]
     for split in ("train", "test"):
         np.testing.assert_array_equal(stored(spread, recipe, split), stored(local, recipe, split))
+
+
+@needs_ray
+def test_a_comparison_on_two_nodes_survives_a_killed_worker(two_nodes, tmp_path, workspace, monkeypatch):
+    generate_stages(workspace)
+    killed = tmp_path / "killed"
+
+    def run_and_die_once(job):
+        import psutil
+
+        from vqla_train.comparison.run import run_job
+        from vqla_train.engine import loop
+
+        save = loop.Progress.save
+
+        def save_and_die(progress, path, *more):
+            save(progress, path, *more)
+            if job.label == "lwf" and path.parent.name == "1" and not killed.exists():
+                killed.touch()
+                psutil.Process().kill()
+
+        loop.Progress.save = save_and_die
+        return run_job(job)
+
+    local, _ = compare(NAMES[:2], ["ft", "lwf"], settings=TINY, out=tmp_path / "local")
+    monkeypatch.setattr("vqla_train.comparison.run.run_job", run_and_die_once)
+    spread, _ = compare(NAMES[:2], ["ft", "lwf"], settings=TINY, out=tmp_path / "spread", ray=two_nodes)
+    assert killed.exists()
+    for run in ("ft-seed0", "lwf-seed0"):
+        # A job has one thread, so its sums may round otherwise than on all of this machine's.
+        expected = [pytest.approx(stage.losses, rel=1e-3) for stage in load_results(local / run).stages]
+        assert [stage.losses for stage in load_results(spread / run).stages] == expected
 
 
 @needs_ray
