@@ -19,7 +19,7 @@ def main() -> None:
     options = parser.parse_args()
     if unknown := set(options.names).difference(COMPARED, TIMED_ALONE):
         parser.error(f"there is no benchmark {', '.join(sorted(unknown))}")
-    cases = {}
+    cases: dict[str, dict[str, object]] = {}
     for name in options.names or COMPARED:
         print(f"Timing {name} ...", file=sys.stderr)
         with redirect_stdout(sys.stderr):

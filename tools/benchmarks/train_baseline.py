@@ -66,8 +66,8 @@ class ReleasedTrainer:
         tokens = self.tokenizer(list(questions), return_tensors="pt", padding="max_length", max_length=PADDED_LENGTH)
         text = {name: value.to(self.device) for name, value in tokens.items()}
         _, logits, predicted = self.model(text, visual)
-        targets = (torch.tensor(values, device=self.device) for values in (labels, boxes))
-        loss = released_task_loss(logits, predicted, *targets, mu=100)
+        answers, true = (torch.tensor(values, device=self.device) for values in (labels, boxes))
+        loss = released_task_loss(logits, predicted, answers, true, mu=100)
         if self.teacher:
             # One pass of each model for the logits, and another for the features.
             features = self.model(text, visual)[0]

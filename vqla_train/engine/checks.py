@@ -3,6 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 from vqla_data.audit.leakage import video_leaks
 from vqla_data.errors import VqlaError, some
@@ -41,7 +42,7 @@ def refuse_copied_videos(parts: Sequence[Samples], recipe: Recipe) -> None:
 
 def data_digests(parts: Sequence[Samples], recipe: Recipe | None) -> dict[str, str]:
     """By dataset: a digest that changes with its pairs, its pictures or the backbone."""
-    digests = {}
+    digests: dict[str, Any] = {}
     for part in whole_splits(parts):
         digest = digests.setdefault(part.dataset.name, hashlib.sha256(part.dataset.manifest.checksums[PAIRS].encode()))
         if recipe:

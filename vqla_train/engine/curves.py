@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 
 @contextmanager
 def loss_curve(folder: Path, stage: str) -> Iterator[Callable[[int, float], None]]:
     """Yield a function that records an epoch's loss."""
-    writers = []
+    writers: list[Any] = []
 
     def record(epoch: int, loss: float) -> None:
         if not writers and find_spec("tensorboard"):

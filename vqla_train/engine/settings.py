@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from vqla_data.errors import UsageError, nearest
+from vqla_data.schema import Record
 from vqla_data.store.records import explain
 from vqla_train.engine.config import PRESETS, ModelConfig, RunConfig, TrainConfig
 from vqla_train.methods import get_method
@@ -21,7 +22,7 @@ SPELLINGS = {"lambda": "lambda_", "lr": "learning_rate"}
 
 def flatten(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """Nested tables as dotted keys."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in table.items():
         flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {prefix + key: value}
     return flat
@@ -59,7 +60,7 @@ def gather(config: Path | None, assignments: Iterable[str] | None, **flags: obje
 
 def setting_keys(method: str) -> list[str]:
     """Every full key that a run of this method takes."""
-    sections = {
+    sections: dict[str, type[Record]] = {
         "settings": get_method(method).Settings,
         "model": ModelConfig,
         "train": TrainConfig,

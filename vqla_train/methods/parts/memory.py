@@ -32,7 +32,8 @@ def reservoir(held: int, seen: int, offered: int, size: int) -> Tensor:
 def herd(features: Tensor, count: int) -> list[int]:
     """The samples that, one after another, bring the mean of those chosen nearest to the mean of all."""
     unit = F.normalize(features.cpu(), dim=1)
-    mean, total, chosen = unit.mean(0), torch.zeros(unit.shape[1]), []
+    mean, total = unit.mean(0), torch.zeros(unit.shape[1])
+    chosen: list[int] = []
     for picks in range(1, min(count, len(unit)) + 1):
         # Among unit vectors, the one that minimises the distance has the largest product with what is lacking.
         fit = unit @ (picks * mean - total)
