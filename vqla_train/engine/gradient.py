@@ -48,6 +48,8 @@ class Method(Learner):
         """The names of the stages already learned."""
         self.old_classes = 0
         """K: how many of the model's answers are from before this stage."""
+        self.knows_boxes = False
+        """Whether any training pair had a box. If none did, predictions have none."""
         self.state: dict[str, Tensor] = {}
         self.notes: dict[str, Any] = {}
         """`state` and `notes` (JSON) are saved with the model. Change them between stages, not during steps."""
@@ -129,6 +131,7 @@ class Method(Learner):
         queries = [part.queries(self.recipe) for part in parts]
         table = Table(self.model, queries, self.device, self.config.train.feature_gb)
         table.add_targets(self.model, parts, stage)
+        self.knows_boxes |= bool(table.columns["has_box"].any())
         self.before_stage(stage, table)
         return table
 
@@ -174,7 +177,9 @@ class Method(Learner):
             queries.ids, texts, found["corners"].tolist(), queries.sizes, found["confidence"].tolist(), strict=True
         )
         return [
-            Prediction(id=id, answer=text, box=Box(*corners).scaled(*size), confidence=confidence)
+            Prediction(
+                id=id, answer=text, box=Box(*corners).scaled(*size) if self.knows_boxes else None, confidence=confidence
+            )
             for id, text, corners, size, confidence in rows
         ]
 
@@ -186,6 +191,7 @@ class Method(Learner):
             "answers": model.answers,
             "subjects": model.subjects,
             "stages": self.stages,
+            "knows_boxes": self.knows_boxes,
             "method": self.notes,
         }
         save_tensors(folder / WEIGHTS, prefixed("model", model.state_dict()) | prefixed("state", self.state), notes)
@@ -196,6 +202,7 @@ class Method(Learner):
     def load(self, folder: Path) -> None:
         tensors, notes = load_tensors(folder / WEIGHTS, self.device)
         self.stages, self.notes, self.state = notes["stages"], notes["method"], under("state", tensors)
+        self.knows_boxes = notes["knows_boxes"]
         tokenizer = read_tokenizer(folder / TOKENIZER)
         self.model = build_model(self.config.model, tuple(notes["visual_shape"]), Words(tokenizer, notes["tokens"]))
         self.model.answers, self.model.subjects = notes["answers"], notes["subjects"]

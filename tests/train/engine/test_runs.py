@@ -9,13 +9,15 @@ import time
 
 import pytest
 
-from tests.train.tiny import NAMES, TINY, flags, generate_stages
+from tests.train.tiny import NAMES, TINY, flags, generate_stages, learner_after
 from tools.benchmarks.train_data import generate_dataset
 from vqla_data import VqlaError, build_dataset
 from vqla_train import load_results, run_sequence
 from vqla_train.engine import loop, run_folder, tensors
 from vqla_train.engine.gradient import Method
+from vqla_train.engine.learner import Session
 from vqla_train.engine.results import load_predictions
+from vqla_train.engine.stage import Stage
 
 pytestmark = pytest.mark.usefixtures("no_report")
 
@@ -98,6 +100,15 @@ def test_a_nan_loss_stops_the_run(train, tmp_path):
         train("run", learning_rate=1e30)
     assert not (tmp_path / "run/results.json").exists()
     assert load_results(train("run"))
+
+
+def test_a_model_that_met_no_box_gives_none(stages):
+    learner, plan = learner_after(stages, "ft", 0)
+    train = plan[0].stage.train
+    plain = train.select("plain", [pair.model_copy(update={"box": None}) for pair in train.pairs])
+    for samples, boxed in ((plain, False), (train, True)):
+        learner.learn(Stage(samples.name, samples), Session())
+        assert {answer.box is not None for answer in learner.predict(train.queries(learner.recipe))} == {boxed}
 
 
 def test_validation_chooses_the_epoch(workspace, monkeypatch):
