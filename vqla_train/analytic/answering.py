@@ -69,16 +69,16 @@ class View:
             return Answer(found.name, found.box, found.confidence, note)
 
         fitting = [one for one in self.candidates.values() if set(one.names) & set(request.names)]
-        found = max(
-            (one.strongest(request.names, request.quadrants) for one in fitting), key=lambda found: found.confidence
-        )
+        candidates = max(fitting, key=lambda one: one.strongest(request.names, request.quadrants).confidence)
+        found = candidates.strongest(request.names, request.quadrants)
         notes = [f"'{request.subject}' was read as {found.name}"] if request.guessed else []
         if found.confidence < PRESENT:
             notes.append(f"{found.name} is probably not in the {place}")
         if request.type == "action":
             answer = self._action(found)
         elif request.type == "location":
-            answer = Answer(found.box.quadrant(1, 1), found.box, found.confidence)
+            clearest = candidates.clearest(request.names, request.quadrants)
+            answer = Answer(clearest.box.quadrant(1, 1), clearest.box, clearest.confidence)
         elif found.confidence >= 0.5:
             answer = Answer("yes", found.box, found.confidence)
         else:

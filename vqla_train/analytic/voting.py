@@ -9,6 +9,7 @@ from torch.nn import functional
 
 from vqla_data.schema import QUADRANTS, Box
 from vqla_train.analytic.grids import Grid, overlaps
+from vqla_train.models.boxes import from_corners
 
 VOTERS = 320
 AGREEING_IOU = 0.4
@@ -23,6 +24,8 @@ SUPPORT_POWER = 0.1
 """A slight preference for objects that many patches agree on."""
 MIDLINE_SLACK = 0.03
 """An object this far beyond a quadrant, as a share of the frame, counts 1/e as much in it."""
+CENTRE_ERROR = 0.15
+"""The standard deviation of a found centre, as a share of its box's side."""
 SAME_OBJECT_IOU = 0.3
 CALIBRATION = (10.5, 0.56)
 """The slope and midpoint of the logistic curve from score to confidence, fitted on held-out M2CAI videos."""
@@ -30,7 +33,7 @@ CALIBRATION = (10.5, 0.56)
 
 def confidence(scores: Tensor) -> Tensor:
     slope, midpoint = CALIBRATION
-    return torch.sigmoid(slope * (scores - midpoint))
+    return torch.sigmoid(slope * (scores.double() - midpoint))
 
 
 @dataclass(frozen=True)
@@ -48,29 +51,35 @@ class Candidates:
     scores: Tensor
     boxes: Tensor
 
-    def _found(self, row: int, column: int, score: Tensor) -> Found:
-        return Found(self.names[column], Box(*self.boxes[row].tolist()), confidence(score).item())
-
-    def strongest(self, names: Sequence[str], quadrants: Sequence[str] = QUADRANTS) -> Found:
-        """The likeliest object, however unlikely, with one of these names and its centre in or near these quadrants."""
+    def _among(self, names: Sequence[str], quadrants: Sequence[str]) -> Tensor:
+        """The scores of these names, fading where a box's centre lies outside these quadrants."""
         places = [QUADRANTS.index(quadrant) for quadrant in quadrants]
         directions = torch.tensor([(place % 2, place // 2) for place in places]) * 2 - 1
-        from_middle = (self.boxes[:, :2] + self.boxes[:, 2:] - 1) / 2
-        beyond = (-from_middle[:, None] * directions).clamp_min(0).sum(-1).amin(1, keepdim=True)
-        scores = self.scores * (-beyond / MIDLINE_SLACK).exp() * torch.tensor([name in names for name in self.names])
-        row, column = divmod(int(scores.argmax()), len(self.names))
-        return self._found(row, column, scores[row, column])
+        from_middle = from_corners(self.boxes)[:, None, :2] - 0.5
+        beyond = (-from_middle * directions).clamp_min(0).sum(-1).amin(1, keepdim=True)
+        scores = self.scores * (-beyond / MIDLINE_SLACK).exp()
+        return scores.where(torch.tensor([name in names for name in self.names]), -torch.inf)
+
+    def _best(self, confidences: Tensor) -> Found:
+        row, column = divmod(int(confidences.argmax()), len(self.names))
+        return Found(self.names[column], Box(*self.boxes[row].tolist()), confidences[row, column].item())
+
+    def strongest(self, names: Sequence[str], quadrants: Sequence[str] = QUADRANTS) -> Found:
+        """The likeliest such object, however unlikely."""
+        return self._best(confidence(self._among(names, quadrants)))
+
+    def clearest(self, names: Sequence[str], quadrants: Sequence[str] = QUADRANTS) -> Found:
+        """The one likeliest both to be there and to lie in its box's quadrant, with the confidence of both."""
+        centres, sizes = from_corners(self.boxes).chunk(2, -1)
+        in_quadrant = torch.special.ndtr((centres - 0.5).abs() / (CENTRE_ERROR * sizes)).prod(1, keepdim=True)
+        return self._best(confidence(self._among(names, quadrants)) * in_quadrant)
 
     def distinct(self, least_confidence: float) -> list[Found]:
         """One guess an object, best first."""
-        scores, columns = self.scores.max(1)
-        same = overlaps(self.boxes, self.boxes) > SAME_OBJECT_IOU
-        left, found = confidence(scores) >= least_confidence, []
-        while left.any():
-            row = int((scores * left).argmax())
-            found.append(self._found(row, int(columns[row]), scores[row]))
-            left &= ~same[row]
-            left[row] = False
+        left, found = confidence(self.scores), []
+        while left.max() >= max(least_confidence, 0):
+            found.append(self._best(left))
+            left[overlaps(self.boxes, torch.tensor([found[-1].box]))[:, 0] > SAME_OBJECT_IOU] = -1
         return found
 
 

@@ -9,6 +9,7 @@ from vqla_train.analytic.detector import Detector
 from vqla_train.analytic.expansion import Expansion
 from vqla_train.analytic.grids import overlaps
 from vqla_train.analytic.targets import decode_boxes, encode_boxes, frame_targets
+from vqla_train.analytic.voting import Candidates
 
 
 def teach(detector, frames, labelled):
@@ -66,3 +67,11 @@ def test_boxes_survive_their_code_and_overlap_as_torchvision_says():
     boxes, places = torch.cat([low, low + size], 1), low + size * torch.rand(200, 2, generator=random)
     torch.testing.assert_close(decode_boxes(encode_boxes(boxes, places), places), boxes)
     torch.testing.assert_close(overlaps(boxes, boxes[:50]), box_iou(boxes, boxes[:50]))
+
+
+def test_of_two_alike_tools_the_one_clear_of_the_midlines_is_located():
+    on_midline, clear = [0.39, 0.125, 0.609, 0.25], [0.75, 0.75, 0.875, 0.875]
+    candidates = Candidates(["grasper"], torch.tensor([[1.0], [0.9]]), torch.tensor([on_midline, clear]))
+    assert list(candidates.strongest(["grasper"]).box) == pytest.approx(on_midline)
+    assert list(candidates.clearest(["grasper"]).box) == clear
+    assert candidates.clearest(["grasper"], ["left-top"]).confidence == pytest.approx(0.5, abs=0.02)
