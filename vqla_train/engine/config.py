@@ -49,6 +49,7 @@ class TrainConfig(Record):
     epsilon: float = Field(1e-8, gt=0, description="Adam's ε.")
     clip: float | None = Field(None, gt=0, description="The largest gradient norm.")
     precision: Literal["auto", "fp32"] = Field("auto", description="auto is bf16 where the hardware has it.")
+    cuda_graphs: bool = Field(True, description="On a GPU, capture a step once and replay it.")
     feature_gb: float | None = Field(
         None, ge=0, description="Larger features are streamed from disk. Default: 2 on CPU, 40% of a GPU's free memory."
     )

@@ -31,7 +31,7 @@ class RunIdentity(Record):
 
     def essentials(self) -> dict[str, object]:
         """Where and with how much memory a run trains is not part of it, so it can go on elsewhere."""
-        return flatten(self.model_dump(exclude={"config": {"device": True, "train": {"feature_gb"}}}))
+        return flatten(self.model_dump(exclude={"config": {"device": True, "train": {"feature_gb", "cuda_graphs"}}}))
 
     def digest(self) -> str:
         return hashlib.sha256(repr(sorted(self.essentials().items())).encode()).hexdigest()[:8]

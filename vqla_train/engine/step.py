@@ -18,7 +18,7 @@ class Stepper:
     ) -> None:
         self.loss, self.parameters, self.clip = loss, parameters, config.clip
         device = parameters[0].device
-        self.capture = capture and device.type == "cuda"
+        self.capture = capture and config.cuda_graphs and device.type == "cuda"
         self.rate = torch.zeros((), device=device)
         self.optimiser = torch.optim.AdamW(
             parameters,

@@ -39,7 +39,7 @@ class Il2a(PrototypeMethod):
 
     def prototype_logits(self, classes: Tensor) -> Tensor:
         margins = semantic_margins(self.model.heads.weight, self.state["covariances"], self.settings.eta)
-        return super().prototype_logits(classes) + margins[classes]
+        return super().prototype_logits(classes) + margins.index_select(0, classes)
 
     def before_stage(self, stage: Stage, table: Table) -> None:
         super().before_stage(stage, table)

@@ -44,5 +44,6 @@ def join(batches: Sequence[Batch]) -> Batch:
             columns = [batch[name] for batch in batches]
             shape = [max(sizes) for sizes in zip(*(column.shape[1:] for column in columns), strict=True)]
             fill = torch.nan if columns[0].is_floating_point() else 0
-            joined[name] = torch.cat([padded(column, shape, fill) for column in columns])
+            with torch.autocast(columns[0].device.type, enabled=False):  # bf16 autocast refuses to join fp16 features
+                joined[name] = torch.cat([padded(column, shape, fill) for column in columns])
     return joined

@@ -83,16 +83,17 @@ def test_learns_on_cuda(stages, no_report, tmp_path, method, settings):
 
 @pytest.mark.cuda
 @pytest.mark.parametrize("feature_gb", [1, 0])
-def test_a_replayed_graph_trains_as_eager_steps_do(stages, monkeypatch, feature_gb):
-    def trained():
+def test_a_replayed_graph_trains_as_eager_steps_do(stages, feature_gb):
+    def trained(graphs):
         settings = {"device": "cuda", "precision": "fp32", "dropout": 0, "epochs": 4, "later_epochs": 4, "clip": 5}
-        learner, plan = learner_after(stages, "cs-vqla", 1, **settings, feature_gb=feature_gb, learning_rate=1e-3)
+        learner, plan = learner_after(
+            stages, "cs-vqla", 1, **settings, cuda_graphs=graphs, feature_gb=feature_gb, learning_rate=1e-3
+        )
         learner.learn(plan[1].stage, session := Session())
         return session.losses
 
-    replayed = trained()
-    monkeypatch.setattr(get_method("cs-vqla"), "capturable", False)
-    assert replayed == pytest.approx(trained(), rel=2e-3)
+    replayed = trained(True)
+    assert replayed == pytest.approx(trained(False), rel=2e-3)
     assert replayed[-1] < replayed[0]
 
 

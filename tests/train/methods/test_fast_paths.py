@@ -1,0 +1,67 @@
+"""What GPUs and bf16 CPUs need of a step, checked on any machine."""
+
+import pytest
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from tests.train.tiny import learner_after
+from vqla_train.engine import gradient
+from vqla_train.methods import get_method, method_names
+from vqla_train.models.encoder_layer import Packing
+
+CASES = [(name, {}) for name in method_names() if get_method(name).uses_preset and name != "joint"]
+CASES += [("icarl", {"memory": 30}), ("der", {"architecture": "vl-t5"}), ("vqacl", {"architecture": "vl-t5"})]
+IDS = ["-".join([name, *map(str, settings.values())]) for name, settings in CASES]
+# Each of these needs a tensor's values on the host, or copies values from it.
+WAITING = {"_local_scalar_dense", "nonzero", "masked_select", "_unique2", "bincount", "equal", "lift_fresh"}
+
+
+class Waits(TorchDispatchMode):
+    def __init__(self):
+        super().__init__()
+        self.found = set()
+
+    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        name = operation.overloadpacket.__name__
+        by_mask = name.startswith("index") and isinstance(args[1], list)
+        if name in WAITING or (by_mask and any(index is not None and index.dtype == torch.bool for index in args[1])):
+            self.found.add(name)
+        return operation(*args, **(kwargs or {}))
+
+
+def test_the_watch_sees_a_wait():
+    values = torch.randn(4)
+    with Waits() as waits:
+        values[values > 0].sum().item()
+    assert waits.found == {"index", "_local_scalar_dense"}
+
+
+@pytest.mark.parametrize(("method", "settings"), CASES, ids=IDS)
+def test_a_later_step_agrees_in_bf16_and_never_waits_for_values(stages, monkeypatch, method, settings):
+    few = {"samples": 4} if method in ("ewc", "mas") else {}
+    learner, plan = learner_after(stages, method, 1, epochs=1, precision="fp32", **few, **settings)
+    batch = next(learner.prepare(plan[1].stage).batches(8))
+
+    def loss():
+        torch.manual_seed(0)
+        with learner.autocast():
+            return learner.loss(batch)
+
+    learner.model.eval()
+    exact = loss().item()
+    monkeypatch.setattr(gradient, "autocast_dtype", lambda device: torch.bfloat16)
+    learner.config.train.precision = "auto"
+    assert exact != loss().item() == pytest.approx(exact, rel=0.1, abs=0.3)
+    assert len(learner.predict(plan[1].tests[1].select("few", plan[1].tests[1].pairs[:4]).queries(learner.recipe))) == 4
+
+    monkeypatch.setattr(Packing, "__init__", lambda self, mask: vars(self).update(mask=mask, index=None))  # as on CUDA
+    learner.model.train()
+    torch.manual_seed(0)
+    with Waits() as waits:
+        with learner.autocast():
+            value = learner.loss(batch)
+        value.backward()
+    assert all(
+        parameter.grad.isfinite().all() for parameter in learner.model.parameters() if parameter.grad is not None
+    )
+    assert not (waits.found and learner.capturable and learner.model.capturable), waits.found
