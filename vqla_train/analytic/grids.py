@@ -13,6 +13,10 @@ from vqla_train.analytic.expansion import projection
 
 MOST_CHANNELS = 1536
 """Wider features are projected down to this, which bounds the state's size and the time to learn."""
+BLEND = 0.7
+"""How much of a patch is replaced by the mean of the 3 × 3 around it."""
+LEAST_BLENDED_SIDE = 8
+"""On a coarser grid, a patch's neighbours show other things."""
 
 
 class Grid:
@@ -28,10 +32,14 @@ class Grid:
 
     def read(self, features: np.ndarray | Tensor) -> Tensor:
         """Frames × patches × channels on the device, each patch with a mean square of 1 whatever the backbone."""
-        patches = torch.as_tensor(features).to(self.device).float()
+        patches = torch.as_tensor(features).to(self.device).to(torch.float32, copy=True).contiguous()
         if self._narrow is not None:
             patches = patches @ self._narrow
-        return functional.normalize(patches, dim=-1).mul_(math.sqrt(self.channels))
+        if min(self.shape[:2]) >= LEAST_BLENDED_SIDE:
+            for frame in patches.view(-1, 1, *self.shape[:2], self.channels):
+                maps = frame.permute(0, 3, 1, 2)
+                maps.lerp_(functional.avg_pool2d(maps, 3, 1, 1, count_include_pad=False), BLEND)
+        return patches.mul_(math.sqrt(self.channels) / patches.norm(dim=-1, keepdim=True).clamp_min(1e-12))
 
     def cover(self, boxes: Tensor) -> Tensor:
         """Boxes × patches: the weights that average the features under each box."""

@@ -27,7 +27,7 @@ MIDLINE_SLACK = 0.03
 CENTRE_ERROR = 0.15
 """The standard deviation of a found centre, as a share of its box's side."""
 SAME_OBJECT_IOU = 0.3
-CALIBRATION = (10.5, 0.56)
+CALIBRATION = (12.4, 0.47)
 """The slope and midpoint of the logistic curve from score to confidence, fitted on held-out M2CAI videos."""
 
 

@@ -45,7 +45,9 @@ def test_a_stage_that_shows_a_tool_without_labelling_it_does_not_unlearn_it():
         later = [paint(np.random.default_rng(seed), ["clipper", *beside_the_clipper]) for seed in range(60)]
         return teach(detector, later, ["clipper"]).solve()[:, detector.names.index("grasper")]
 
-    torch.testing.assert_close(grasper_weights(["grasper"]), grasper_weights([]))
+    # Not exactly: a grasper that touches the clipper is blended into its patches.
+    unseen = grasper_weights([])
+    assert (grasper_weights(["grasper"]) - unseen).norm() < 0.02 * unseen.norm()
 
 
 def test_an_object_in_doubt_is_neither_example_nor_background():
@@ -75,3 +77,11 @@ def test_of_two_alike_tools_the_one_clear_of_the_midlines_is_located():
     assert list(candidates.strongest(["grasper"]).box) == pytest.approx(on_midline)
     assert list(candidates.clearest(["grasper"]).box) == clear
     assert candidates.clearest(["grasper"], ["left-top"]).confidence == pytest.approx(0.5, abs=0.02)
+
+
+def test_reading_blends_each_patch_with_its_neighbours_and_leaves_the_input_alone():
+    features = torch.randn(2, 448, 12, generator=torch.Generator().manual_seed(0))
+    before, read = features.clone(), GRID.read(features)
+    corner = 0.3 * features[1, 0] + 0.7 * features[1, [0, 1, 28, 29]].mean(0)
+    torch.testing.assert_close(read[1, 0], corner / corner.square().mean().sqrt())
+    assert features.equal(before)
