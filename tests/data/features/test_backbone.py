@@ -25,31 +25,31 @@ def pillow_pixels(picture, recipe):
     return torch.tensor((np.array(resized) / 255 - recipe.mean) / recipe.std).float().permute(2, 0, 1)[None]
 
 
-def cached_files(recipe):
-    if not (files := recipe.files(download=False)):
-        pytest.skip(f"{recipe.backbone} has not been downloaded")
-    return files
+@pytest.fixture(params=[*DEVICES, "cpu with bf16"])
+def hardware(request, monkeypatch):
+    """A device. Any CPU can compute as one with bf16 does, if slowly."""
+    if request.param == "cpu with bf16":
+        monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
+    return request.param.split()[0]
 
 
-@pytest.mark.parametrize("device", DEVICES)
-def test_resnet18_on_real_frames_matches_plain_float32(real_data, device):
-    model = transformers.ResNetModel.from_pretrained(cached_files(RESNET18)[0].parent).eval()
+def test_resnet18_on_real_frames_matches_plain_float32(real_data, hardware):
+    model = transformers.ResNetModel.from_pretrained(RESNET18.files()[0].parent).eval()
     paths = (
         sorted(real_data.glob("m2cai*/JPEGImages/*0.jpg"))[::300] + sorted(real_data.glob("endovis18-v*/**/*.png"))[:2]
     )
-    found = Backbone(RESNET18, device).embed([load_image(path) for path in paths]).cpu()
+    found = Backbone(RESNET18, hardware).embed([load_image(path) for path in paths]).cpu()
     assert found.shape == (len(paths), 25, 512)
     assert lowest_cosine(found, [baseline_features(model, path) for path in paths]) >= 0.999
 
 
-@pytest.mark.parametrize("device", DEVICES)
 @torch.no_grad()
-def test_dinov2_small_on_a_real_frame_matches_plain_float32(real_data, device):
-    model = transformers.AutoModel.from_pretrained(cached_files(DINOV2_SMALL)[0].parent).eval()
+def test_dinov2_small_on_a_real_frame_matches_plain_float32(real_data, hardware):
+    model = transformers.AutoModel.from_pretrained(DINOV2_SMALL.files()[0].parent).eval()
     picture = load_image(min(real_data.glob("m2cai*/JPEGImages/*0.jpg")))
     states = model(pillow_pixels(picture, DINOV2_SMALL), output_hidden_states=True).hidden_states
     expected = torch.cat([functional.layer_norm(states[layer][:, 1:], (384,)) for layer in DINOV2_SMALL.layers], 2)
-    assert lowest_cosine(Backbone(DINOV2_SMALL, device).embed([picture]).cpu(), expected) >= 0.999
+    assert lowest_cosine(Backbone(DINOV2_SMALL, hardware).embed([picture]).cpu(), expected) >= 0.999
 
 
 @pytest.mark.parametrize(
