@@ -25,6 +25,7 @@ def own_token():
     """Otherwise Ray would leave one in the home folder."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("RAY_AUTH_TOKEN", secrets.token_hex(32))
+        patch.setenv("RAY_worker_niceness", "0")  # or a busy machine starves the workers
         yield
 
 
