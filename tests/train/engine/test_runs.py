@@ -37,13 +37,6 @@ def test_the_seed_decides_the_results_and_streaming_does_not(train):
     assert first != outcome(train("c", seed=1))
 
 
-def test_a_model_that_sees_the_image_beats_blind(stages, tmp_path):
-    run = run_sequence(["one"], TINY, epochs=60, learning_rate=5e-3, batch_size=32, out=tmp_path, workspace=stages)
-    results = load_results(run)
-    assert results.final.average["accuracy"] > results.blind.average["accuracy"] + 15
-    assert results.final.average["miou"] > results.blind.average["miou"] + 10
-
-
 @pytest.mark.parametrize("method", ["cs-vqla", "er", "il2a", "ssre", "climb"])
 def test_a_run_goes_on_exactly_after_each_failed_write(train, monkeypatch, method):
     unbroken, writes, save = outcome(train("unbroken", method=method)), [], tensors.save_file

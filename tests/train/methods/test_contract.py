@@ -16,7 +16,9 @@ from vqla_train.methods import get_method, method_names
 
 CASES = [(name, {}) for name in method_names()] + [("icarl", {"memory": 60}), ("cs-vqla", {"losses": "released"})]
 IDS = ["-".join([name, *settings]) for name, settings in CASES]
-FEW = {"ewc": {"samples": 20}, "mas": {"samples": 20}}
+# Logits divided by 0.1 need a gentler rate.
+GENTLE = {name: {"learning_rate": 2e-3} for name in ("il2a", "pass", "ssre")}
+OWN = {"ewc": {"samples": 20}, "mas": {"samples": 20}} | GENTLE
 
 
 @pytest.mark.parametrize(("method", "settings"), CASES, ids=IDS)
@@ -35,7 +37,7 @@ def test_learns_grows_saves_and_loads_without_earlier_data(stages, no_report, tm
 
     monkeypatch.setattr(learner_class, "learn", watched_learn)
     monkeypatch.setattr(Samples, "features", watched_features)
-    values = TINY | {"epochs": 6, "method": method} | FEW.get(method, {}) | settings
+    values = TINY | {"epochs": 6, "method": method} | OWN.get(method, {}) | settings
     run = run_sequence(NAMES, values, out=tmp_path / "run", workspace=stages)
     results, trained = load_results(run), load_model(run / "model", device="cpu")
 
@@ -55,7 +57,7 @@ def test_learns_grows_saves_and_loads_without_earlier_data(stages, no_report, tm
 
 @pytest.mark.parametrize("method", ["cs-vqla", "der", "climb", "il2a", "ssre", "clvqa", "ewc", "vs", "blind"])
 def test_a_second_hospital_needs_only_the_run(no_report, tmp_path, method):
-    here, values = generate_stages(Workspace(tmp_path / "here")), TINY | {"method": method} | FEW.get(method, {})
+    here, values = generate_stages(Workspace(tmp_path / "here")), TINY | {"method": method} | OWN.get(method, {})
     whole = run_sequence(NAMES, values, workspace=here)
     begun = run_sequence(NAMES[:2], values, workspace=here)
     for name in NAMES[:2]:
@@ -71,7 +73,7 @@ def test_a_second_hospital_needs_only_the_run(no_report, tmp_path, method):
 @pytest.mark.parametrize(("method", "settings"), CASES, ids=IDS)
 def test_learns_on_cuda(stages, no_report, tmp_path, method, settings):
     values = (
-        TINY | {"epochs": 6, "later_epochs": 4, "method": method, "device": "cuda"} | FEW.get(method, {}) | settings
+        TINY | {"epochs": 6, "later_epochs": 4, "method": method, "device": "cuda"} | OWN.get(method, {}) | settings
     )
     run = run_sequence(NAMES, values, out=tmp_path, workspace=stages)
     assert load_results(run).stages[0].average["accuracy"] > 25
