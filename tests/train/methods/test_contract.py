@@ -16,8 +16,8 @@ from vqla_train.methods import get_method, method_names
 
 CASES = [(name, {}) for name in method_names()] + [("icarl", {"memory": 60}), ("cs-vqla", {"losses": "released"})]
 IDS = ["-".join([name, *settings]) for name, settings in CASES]
-# Logits divided by 0.1 need a gentler rate.
-GENTLE = {name: {"learning_rate": 2e-3} for name in ("il2a", "pass", "ssre")}
+# Logits divided by 0.1 need more and gentler steps.
+GENTLE = {name: {"learning_rate": 2e-3, "batch_size": 16} for name in ("il2a", "pass", "ssre")}
 OWN = {"ewc": {"samples": 20}, "mas": {"samples": 20}} | GENTLE
 
 
