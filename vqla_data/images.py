@@ -39,6 +39,13 @@ def _size(path: Path, content: Path | BytesIO) -> tuple[int, int]:
     return (height, width) if turned else (width, height)
 
 
+def save_image(path: Path, pixels: "np.ndarray") -> None:
+    """Write RGB bytes in the format that the suffix names."""
+    import cv2
+
+    path.write_bytes(cv2.imencode(path.suffix, cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))[1].tobytes())
+
+
 def load_image(path: Path, crop: Box | None = None) -> "np.ndarray":
     """The picture as height × width × RGB bytes."""
     import cv2

@@ -38,8 +38,7 @@ def export_dataset(dataset: "Dataset", format: str, out: Path | str) -> Exported
     suffix = path.suffix.lower() if path.suffix.lower() in writer.suffixes else None
     if format == "jsonl" and not path.is_dir():
         suffix = ".jsonl"
-    with claim(path, dataset.workspace, is_file=bool(suffix)) as partial:
-        target = Target(dataset, partial, suffix)
+    with claim(path, dataset.workspace, is_file=bool(suffix)) as partial, Target(dataset, partial, suffix) as target:
         writer.write(target)
         if not suffix:
             target.write_text(EXPORT_MARKER, f'{{"format_version": {FORMAT_VERSION}, "format": "{format}"}}\n')

@@ -2,15 +2,18 @@
 
 import re
 import shutil
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
 from PIL import ExifTags, Image
 
+from vqla_data.cluster import usable_cpus
 from vqla_data.errors import VqlaError
-from vqla_data.images import IMAGE_SUFFIXES, image_size, load_image
+from vqla_data.images import IMAGE_SUFFIXES, image_size, load_image, save_image
 from vqla_data.questions.templates import ask
 from vqla_data.schema import Frame, QAPair, Scene, SceneObject
 from vqla_data.store.dataset import Dataset
@@ -28,17 +31,26 @@ def safe_name(video: str) -> str:
     return _UNSAFE.sub(lambda match: f"%{ord(match[0]):02X}", video)
 
 
-class Target:
+class Target(ExitStack):
     """One export in the making. `path` is a temporary folder that appears if the writer returns.
 
-    With a `suffix`, the export is the one file `path`, without pictures.
+    With a `suffix`, the export is the one file `path`, without pictures. Use it in a `with` block, at whose end all
+    pictures are written.
     """
 
     def __init__(self, dataset: Dataset, path: Path, suffix: str | None = None) -> None:
+        super().__init__()
         self.dataset, self.path, self.suffix = dataset, path, suffix
         self.frames = self.pairs = self.images = 0
         self.left_out: Counter[str] = Counter()
         """What this dataset loses, as a plural phrase with its count."""
+        self._threads = self.enter_context(ThreadPoolExecutor(usable_cpus()))
+        self._converting: deque[Future[None]] = deque()
+        self.callback(self._wait, 0)
+
+    def _wait(self, most_pending: int) -> None:
+        while len(self._converting) > most_pending:
+            self._converting.popleft().result()
 
     def scenes(self, unlabelled: bool = False) -> Iterator[tuple[Scene, list[QAPair]]]:
         """The labelled scenes with their pairs. Go through them once."""
@@ -91,7 +103,9 @@ class Target:
             shutil.copyfile(source, self.file(name))
         else:
             name = stem + (suffix or ".png")
-            Image.fromarray(load_image(source, frame.crop)).save(self.file(name), compress_level=1, quality=95)
+            (file := self.file(name)).touch()  # so that a second frame of this name is noticed
+            self._converting.append(self._threads.submit(lambda: save_image(file, load_image(source, frame.crop))))
+            self._wait(4 * usable_cpus())
         return name
 
     def absent_image(self, frame: Frame, stem: str) -> str:

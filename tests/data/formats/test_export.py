@@ -71,7 +71,8 @@ def test_questions_that_were_not_asked_do_not_come_back(tmp_path, format):
 def test_a_cropped_frame_is_written_cropped(tmp_path):
     dataset = source(tmp_path / "s")
     frame = dataset.frames()["12", 66].model_copy(update={"crop": Box(90, 10, 150, 50), "width": 60, "height": 40})
-    name = Target(dataset, tmp_path / "out").image(frame, "a")
+    with Target(dataset, tmp_path / "out") as target:
+        name = target.image(frame, "a")
     assert np.array_equal(load_image(tmp_path / "out" / name), load_image(dataset.image_path(frame))[10:50, 90:150])
 
 
