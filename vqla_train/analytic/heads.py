@@ -92,7 +92,7 @@ class Heads:
         self.detectors[kind].add(patches, targets, labelled)
 
     def _parts(self) -> dict[str, Detector | ActionHead | GeneralHead]:
-        return {"actions": self.actions, "general": self.general} | {kind: self.detectors[kind] for kind in KINDS}
+        return {"actions": self.actions, "general": self.general, **{kind: self.detectors[kind] for kind in KINDS}}
 
     def state(self) -> dict[str, Tensor]:
         return {
