@@ -9,6 +9,8 @@ from vqla_data.formats.target import Target, Writer
 
 FOLDERS = {"train": "train", "val": "validation", "test": "test", "unassigned": "unassigned"}
 WITHOUT_IMAGES = "without_images.jsonl"
+# Not null: `datasets` refuses splits whose columns differ in type, as they would where one has no boxes.
+NO_BOX = [0.0] * 4
 
 
 def write(target: Target) -> None:
@@ -32,6 +34,8 @@ def write(target: Target) -> None:
             for pair in pairs:
                 row = pair_fields(pair) | {"subject": pair.subject or ""}
                 row.pop("answers", None)
+                if image and pair.box is None:
+                    row["box"] = NO_BOX
                 files[name].write(json.dumps({"file_name": image.rpartition("/")[2], **row} if image else row) + "\n")
 
 

@@ -89,6 +89,19 @@ def test_other_libraries_load_the_exports(tmp_path):
     assert (row["image"].size, row["answer"], row["box"]) == ((200, 100), pair.answer, list(pair.box))
 
 
+def test_hf_loads_where_one_split_has_no_boxes(tmp_path):
+    import datasets
+
+    (folder := tmp_path / "s").mkdir()
+    for video in ("case1", "case2"):
+        Image.new("RGB", (200, 100)).save(folder / f"{video}_1.png")
+    rows = "case1_1.png,Where is hook located?,left-top,1,1,30,30\ncase2_1.png,Is there smoke?,no,,,,\n"
+    (folder / "q.csv").write_text(f"image,question,answer,x1,y1,x2,y2\n{rows}", encoding="utf-8")
+    out = export_dataset(build_dataset("table", folder, train=["case1"], test=["case2"]), "hf", tmp_path / "hf").path
+    splits = datasets.load_dataset("imagefolder", data_dir=str(out), cache_dir=str(tmp_path / "cache"))
+    assert (splits["train"][0]["box"], splits["test"][0]["box"]) == ([1, 1, 30, 30], [0, 0, 0, 0])
+
+
 def test_vqla_holds_the_features(tmp_path, monkeypatch):
     monkeypatch.setattr(Recipe, "revision", lambda *_, **__: None)
     dataset = source(tmp_path / "s")
