@@ -24,6 +24,7 @@ COMMANDS = {
     "build": "vqla-data build m2cai --source source --name one --train v02 --test v03",
     "export": "vqla-data export one --format coco --out exported",
     "card": "vqla-data card one",
+    "sample": "vqla-data sample drawn --frames 1",
     "extract": "vqla-data extract-features two --backbone backbone",
     "sequence": "vqla-train sequence one --method er --out run " + " ".join(flags(backbone="backbone")),
 }
@@ -88,6 +89,7 @@ def outcome(folder):
         "workspace/datasets/*/*",
         "workspace/features/*/*/*.h5",
         "exported/**/*",
+        "drawn/**/*",
         "run/predictions/*",
         "run/model/*",
     )
