@@ -7,23 +7,28 @@ from collections.abc import Mapping, Sequence
 import torch
 from torch import Tensor
 
-from vqla_train.analytic.expansion import Expansion
+from vqla_train.analytic.config import AnalyticSettings
 from vqla_train.analytic.grids import Grid
+from vqla_train.analytic.patches import PatchExpansion
 from vqla_train.analytic.ridge import Columns, Gram, Regression, solve
 from vqla_train.analytic.targets import BACKGROUND_WEIGHT, Targets, decode_boxes
 from vqla_train.analytic.voting import Candidates, vote
 from vqla_train.engine.tensors import prefixed, under
 
+RAREST = 50
+"""A name gains no more for being rarer than the commonest by more than this."""
+
 
 class Detector:
     """Regressions from a patch to each name's heat, and to the box of the object that the patch lies on.
 
-    A patch on one object is a counter-example for all other names. A background patch is one only for the names that
-    its stage labels, since it may show any other; so background is summed apart for each set of labelled names.
+    A patch is a counter-example for the other names that its stage labels. Against the rest, background does not
+    count, since it may show them, and an object counts by `contrast`, since it may lie on them. So each set of
+    labelled names has a sum of its own, of its background and of the remaining weight of its objects.
     """
 
-    def __init__(self, grid: Grid, expansion: Expansion, ridge: float) -> None:
-        self.grid, self.expansion, self.ridge = grid, expansion, ridge
+    def __init__(self, grid: Grid, expansion: PatchExpansion, settings: AnalyticSettings) -> None:
+        self.grid, self.expansion, self.settings = grid, expansion, settings
         self.objects = Regression(expansion.width, 4, grid.device)
         self.energy = Columns()
         """Σ heat² of each name."""
@@ -42,14 +47,19 @@ class Detector:
     def add(self, patches: Tensor, targets: Sequence[Targets], labelled: frozenset[str]) -> None:
         """Learn frames in which every object with a name in `labelled` is labelled."""
         self._weights = None
-        behind = torch.cat([frame[some.background] for frame, some in zip(patches, targets, strict=True)])
-        self._background(labelled).add(self.expansion(behind).mul_(BACKGROUND_WEIGHT**0.5))
+        expanded = (
+            self.expansion(frame, torch.cat([some.patches, some.background])).tensor_split([len(some.patches)])
+            for frame, some in zip(patches, targets, strict=True)
+        )
+        x, behind = map(torch.cat, zip(*expanded, strict=True))
+        background = self._background(labelled)
+        background.add(behind.mul_(BACKGROUND_WEIGHT**0.5))
 
-        x = self.expansion(torch.cat([frame[some.patches] for frame, some in zip(patches, targets, strict=True)]))
         roots = torch.cat([some.weights for some in targets]).sqrt()[:, None].to(x)
         heat = torch.cat([some.heat for some in targets])[:, None].to(x) * roots
         names = [name for some in targets for name in some.names]
-        self.objects.add(x.mul_(roots), torch.cat([some.boxes for some in targets]).to(x) * roots)
+        boxes = torch.cat([some.boxes for some in targets]).to(x) * roots
+        self.objects.add(x.mul_(roots), boxes, (background, 1 - self.settings.contrast))
         self.objects.columns.add(names, x * heat)
         self.energy.add(names, heat**2)
 
@@ -59,20 +69,24 @@ class Detector:
             sets, names, alike = sorted(self.backgrounds, key=sorted), self.names, defaultdict(list)
             for column, name in enumerate(names):
                 alike[tuple(labelled for labelled in sets if name in labelled)].append(column)
-            cross = self.objects.columns.matrix(names)
+            cross, energy, settings = self.objects.columns.matrix(names), self.energy.matrix(names), self.settings
             heat = torch.empty_like(cross)
             for labelling, columns in alike.items():
-                grams = [self.objects.gram, *(self.backgrounds[labelled] for labelled in labelling)]
-                heat[:, columns] = solve(grams, cross[:, columns], self.ridge)
+                grams = {self.objects.gram: settings.contrast} | {self.backgrounds[one]: 1 for one in labelling}
+                heat[:, columns] = solve(grams, cross[:, columns], settings.ridge)
             # Least squares gives a rare name weak heat. This scales each name's to 1 on its own training objects.
-            heat *= self.energy.matrix(names) / (heat * cross).sum(0)
-            self._weights = torch.cat([heat, solve([self.objects.gram], self.objects.values, self.ridge)], 1)
+            heat *= energy / (heat * cross).sum(0)
+            # On other videos it falls further the fewer those objects were.
+            heat *= (energy.max() / energy).clamp_max(RAREST) ** settings.rarity
+            boxes = solve({self.objects.gram: 1}, self.objects.values, settings.ridge * settings.box_ridge)
+            self._weights = torch.cat([heat, boxes], 1)
         return self._weights
 
     def find(self, expanded: Tensor) -> Candidates:
         """From all the expanded patches of one frame."""
         maps = (expanded @ self.solve()).cpu()
-        return vote(self.grid, self.names, maps[:, :-4], decode_boxes(maps[:, -4:], self.grid.centres))
+        boxes = decode_boxes(maps[:, -4:], self.grid.centres)
+        return vote(self.grid, self.names, maps[:, :-4], boxes, self.settings.likeness)
 
     def state(self) -> dict[str, Tensor]:
         backgrounds = {json.dumps(sorted(labelled)): gram.packed() for labelled, gram in self.backgrounds.items()}

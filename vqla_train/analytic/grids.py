@@ -19,6 +19,12 @@ LEAST_BLENDED_SIDE = 8
 """On a coarser grid, a patch's neighbours show other things."""
 
 
+def _neighbours(count: int, device: str) -> Tensor:
+    """The matrix that averages each of so many places in a row with those beside it."""
+    places = torch.arange(count, device=device)
+    return functional.normalize(((places[:, None] - places).abs() <= 1).float(), p=1, dim=1)
+
+
 class Grid:
     """The shape of the features, fixed by the first stage."""
 
@@ -29,17 +35,24 @@ class Grid:
         self.centres = (torch.cartesian_prod(torch.arange(rows), torch.arange(columns)).flip(1) + 0.5) * self.cell
         """Each patch's x and y, row by row."""
         self._narrow = projection("channels", channels, self.channels, device) if channels > self.channels else None
+        self._down, self._across = _neighbours(rows, device), _neighbours(columns, device)
+
+    def blend(self, frame: Tensor) -> Tensor:
+        """Mix each of a frame's patches with its neighbours, in place."""
+        rows, columns, _ = self.shape
+        if min(rows, columns) < LEAST_BLENDED_SIDE:
+            return frame
+        around = self._across @ (self._down @ frame.view(rows, -1)).view(rows, columns, -1)
+        return frame.lerp_(around.view_as(frame), BLEND)
 
     def read(self, features: np.ndarray | Tensor) -> Tensor:
         """Frames × patches × channels on the device, each patch with a mean square of 1 whatever the backbone."""
         patches = torch.as_tensor(features).to(self.device).to(torch.float32, copy=True).contiguous()
         if self._narrow is not None:
             patches = patches @ self._narrow
-        if min(self.shape[:2]) >= LEAST_BLENDED_SIDE:
-            for frame in patches.view(-1, 1, *self.shape[:2], self.channels):
-                maps = frame.permute(0, 3, 1, 2)
-                maps.lerp_(functional.avg_pool2d(maps, 3, 1, 1, count_include_pad=False), BLEND)
-        return patches.mul_(math.sqrt(self.channels) / patches.norm(dim=-1, keepdim=True).clamp_min(1e-12))
+        for frame in patches.view(-1, len(self.centres), self.channels):
+            self.blend(frame).mul_(math.sqrt(self.channels) / frame.norm(dim=-1, keepdim=True).clamp_min(1e-12))
+        return patches
 
     def cover(self, boxes: Tensor) -> Tensor:
         """Boxes × patches: the weights that average the features under each box."""
@@ -58,6 +71,7 @@ def to_pixels(box: Box, width: int, height: int) -> Box:
 
 def overlaps(first: Tensor, second: Tensor) -> Tensor:
     """The IoU of each box of `first` with each of `second`."""
-    a, b = first[:, None], second[None]
-    shared = (torch.minimum(a[..., 2:], b[..., 2:]) - torch.maximum(a[..., :2], b[..., :2])).clamp_min(0).prod(-1)
-    return shared / ((a[..., 2:] - a[..., :2]).prod(-1) + (b[..., 2:] - b[..., :2]).prod(-1) - shared + 1e-9)
+    a, b = first.T.contiguous()[:, :, None], second.T.contiguous()[:, None]
+    width, height = (torch.minimum(a[2:], b[2:]) - torch.maximum(a[:2], b[:2])).clamp_min_(0)
+    shared = width * height
+    return shared / ((a[2:] - a[:2]).prod(0) + (b[2:] - b[:2]).prod(0) - shared + 1e-9)

@@ -5,17 +5,17 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Literal
 
-from pydantic import ConfigDict, Field
 from torch import Tensor
 
 from vqla_data.features.store import FeatureFile
 from vqla_data.questions.templates import ANSWER_KINDS
-from vqla_data.schema import Manifest, Record, Scene
+from vqla_data.schema import Manifest, Scene
 from vqla_train.analytic.actions import ActionHead
+from vqla_train.analytic.config import AnalyticSettings
 from vqla_train.analytic.detector import Detector
-from vqla_train.analytic.expansion import Expansion
 from vqla_train.analytic.general import GeneralHead
 from vqla_train.analytic.grids import Grid
+from vqla_train.analytic.patches import PatchExpansion
 from vqla_train.analytic.reading import Language
 from vqla_train.analytic.targets import frame_targets
 from vqla_train.engine.stage import Samples
@@ -25,15 +25,6 @@ Kind = Literal["tool", "organ"]
 KINDS: tuple[Kind, ...] = ("tool", "organ")
 FRAMES_AT_ONCE = 32
 PAIRS_AT_ONCE = 1024
-
-
-class AnalyticSettings(Record):
-    model_config = ConfigDict(allow_inf_nan=False)
-
-    units: int = Field(1024, gt=0, le=8192, description="Random ReLU units for each patch.")
-    ridge: float = Field(300, gt=0, description="The penalty on the weights that find tools and organs.")
-    action_ridge: float = Field(30, gt=0, description="The penalty on the weights that name actions.")
-    general_ridge: float = Field(30, gt=0, description="The penalty on the weights that answer other questions.")
 
 
 def labelled_names(manifest: Manifest, kind: Kind) -> frozenset[str]:
@@ -56,8 +47,8 @@ class Heads:
 
     def __init__(self, grid: Grid, settings: AnalyticSettings, seed: int) -> None:
         self.grid, self.seed, self.language = grid, seed, Language()
-        self.expansion = Expansion(f"{seed} patches", grid.channels, settings.units, grid.device)
-        self.detectors = {kind: Detector(grid, self.expansion, settings.ridge) for kind in KINDS}
+        self.expansion = PatchExpansion(grid, f"{seed} patches", settings)
+        self.detectors = {kind: Detector(grid, self.expansion, settings) for kind in KINDS}
         self.actions = ActionHead(grid, str(seed), settings.action_ridge)
         self.general = GeneralHead(grid, str(seed), settings.general_ridge)
 

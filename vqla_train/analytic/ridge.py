@@ -8,7 +8,7 @@ from torch import Tensor
 
 from vqla_train.engine.tensors import prefixed, under
 
-BLOCK = 512
+BLOCK = 256
 LEAST_RIDGE = 1e-3
 """As a share of XᵀX's mean diagonal. It outweighs float32 rounding however many samples were added."""
 
@@ -19,9 +19,12 @@ class Gram:
     def __init__(self, width: int, device: str) -> None:
         self.upper = torch.zeros(width, width, device=device)
 
-    def add(self, x: Tensor) -> None:
+    def add(self, x: Tensor, *others: tuple["Gram", float]) -> None:
+        """Add samples, also to the other matrices, each with its weight."""
         for start in range(0, x.shape[1], BLOCK):
-            self.upper[start : start + BLOCK, start:].addmm_(x[:, start : start + BLOCK].T, x[:, start:])
+            strip = x[:, start : start + BLOCK].T @ x[:, start:]
+            for gram, weight in ((self, 1.0), *others):
+                gram.upper[start : start + BLOCK, start:].add_(strip, alpha=weight)
 
     def _triangle(self) -> Tensor:
         return torch.ones_like(self.upper, dtype=torch.bool).triu_()
@@ -33,11 +36,11 @@ class Gram:
         self.upper.masked_scatter_(self._triangle(), packed)
 
 
-def solve(grams: Sequence[Gram], cross: Tensor, ridge: float) -> Tensor:
-    """(XᵀX + ridge · I)⁻¹ XᵀY, where X joins the samples of all the Gram matrices."""
-    total = torch.zeros_like(grams[0].upper, dtype=torch.float64)
-    for gram in grams:
-        total += gram.upper
+def solve(grams: Mapping[Gram, float], cross: Tensor, ridge: float) -> Tensor:
+    """(XᵀX + ridge · I)⁻¹ XᵀY, where X joins the samples of all the Gram matrices, with these weights."""
+    total = cross.new_zeros(len(cross), len(cross), dtype=torch.float64)
+    for gram, weight in grams.items():
+        total.add_(gram.upper, alpha=weight)
     total.diagonal().add_(max(ridge, LEAST_RIDGE * total.diagonal().mean().item()))
     # The factorisation reads only the lower triangle, which the transpose puts ours in.
     return torch.cholesky_solve(cross.double(), torch.linalg.cholesky(total.T)).float()
@@ -83,15 +86,15 @@ class Regression:
     def empty(self) -> bool:
         return not self.gram.upper.diagonal().any()
 
-    def add(self, x: Tensor, values: Tensor) -> None:
+    def add(self, x: Tensor, values: Tensor, *others: tuple[Gram, float]) -> None:
         """Add samples with their values; their named targets go to `columns`."""
-        self.gram.add(x)
+        self.gram.add(x, *others)
         self.values.addmm_(x.T, values.to(x))
 
     def weights(self, ridge: float) -> Tensor:
         """A column for each name, then one for each value."""
         columns = [self.columns.sums[name] for name in self.columns.names]
-        return solve([self.gram], torch.column_stack([*columns, self.values]), ridge)
+        return solve({self.gram: 1}, torch.column_stack([*columns, self.values]), ridge)
 
     def state(self) -> dict[str, Tensor]:
         if self.empty:

@@ -19,8 +19,8 @@ USUAL_PATCHES = 20
 """A box with this many patches gives each the weight 1. A box's total weight grows as the root of its area."""
 USUAL_SIDE = 0.19
 OBJECT_PATCHES = 48
-BACKGROUND_PATCHES = 16
-BACKGROUND_WEIGHT = 3.0
+BACKGROUND_PATCHES = 32
+BACKGROUND_WEIGHT = 1.5
 
 
 @dataclass(frozen=True)

@@ -84,24 +84,25 @@ class Candidates:
 
 
 def _agreement(first: Tensor, second: Tensor) -> Tensor:
-    iou = overlaps(first, second)
-    return iou * (iou > AGREEING_IOU)
+    return functional.threshold_(overlaps(first, second), AGREEING_IOU, 0)
 
 
-def vote(grid: Grid, names: list[str], heat: Tensor, boxes: Tensor) -> Candidates:
-    """Each of the hottest patches becomes a candidate, corrected by the patches that agree with it.
+def vote(grid: Grid, names: list[str], heat: Tensor, boxes: Tensor, likeness: float) -> Candidates:
+    """Each of the hottest patches becomes a candidate, corrected by the patches that agree on its box and name.
 
     Its box is the mean of two estimates: the sides that those patches predict, and how far the patches spread.
     """
     strength, voters = heat.amax(1).clamp_min(1e-3).topk(min(VOTERS, len(heat)))
     heat, boxes, places = heat[voters], boxes[voters], grid.centres[voters]
-    agreement = _agreement(boxes, boxes)
+    seen = functional.normalize(heat.clamp_min(1e-6))
+    alike = (seen @ seen.T) ** likeness
+    agreement = _agreement(boxes, boxes) * alike
     votes = functional.normalize(agreement * strength**3, p=1, dim=1)
     sizes = boxes[:, 2:] - boxes[:, :2]
     trust = (-SIDE_TRUST * (places.repeat(1, 2) - boxes).abs() / sizes.repeat(1, 2)).exp()
     predicted = votes @ (trust * boxes) / (votes @ trust)
 
-    mass = functional.normalize(_agreement(predicted, boxes) * strength**1.5 + 1e-9 * votes, p=1, dim=1)
+    mass = functional.normalize(_agreement(predicted, boxes) * alike * strength**1.5 + 1e-9 * votes, p=1, dim=1)
     centres = mass @ places
     variance = (mass @ places**2 - centres**2 - BLUR * grid.cell**2).clamp_min(0) + grid.cell**2 / 12
     reach = SPREAD_TO_SIDE * variance.sqrt()

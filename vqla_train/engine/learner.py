@@ -41,6 +41,8 @@ class Learner(ABC):
     reads_earlier: ClassVar[bool] = False
     fixed_settings: ClassVar[tuple[str, ...]] = ()
     """Its settings that shape the saved state, and so cannot change with `--from`."""
+    implied_settings: ClassVar[tuple[tuple[str, Any], ...]] = ()
+    """Settings that a stored run may lack, with the values by which it learns and answers as it did."""
 
     class Settings(Record):
         """The learner's own settings, which `--set` changes."""

@@ -10,11 +10,10 @@ from vqla_data.errors import VqlaError, some
 from vqla_data.schema import FORMAT_VERSION, Record
 from vqla_data.store.atomic import atomic_file, atomic_folder, write_text
 from vqla_data.store.records import read_document, write_lines
-from vqla_train.engine.config import RunConfig
 from vqla_train.engine.evaluation import Marks
 from vqla_train.engine.learner import SAMPLES
 from vqla_train.engine.results import RESULTS, Results, StageResult, predictions_file
-from vqla_train.engine.settings import flatten
+from vqla_train.engine.settings import StoredConfig, flatten
 from vqla_train.engine.trained import MODEL, Trained
 
 CONFIG, STATE = "config.json", "progress.json"
@@ -24,7 +23,7 @@ class RunIdentity(Record):
     """All that decides a run's results."""
 
     format_version: int = FORMAT_VERSION
-    config: RunConfig
+    config: StoredConfig
     stages: list[str]
     data: dict[str, str] = Field(description="A digest of each dataset's pairs and features.")
     start: str | None = Field(None, description="A digest of the model that `--from` named.")

@@ -4,9 +4,9 @@ import tomllib
 from collections.abc import Iterable, Mapping
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import ValidationError
+from pydantic import AfterValidator, ValidationError
 
 from vqla_data.errors import UsageError, nearest
 from vqla_data.schema import Record
@@ -18,6 +18,14 @@ from vqla_train.vqacl.config import VqaclConfig
 DEFAULT_METHOD = "cs-vqla"
 TOP_LEVEL = ("method", "preset", "seed", "device", "backbone")
 SPELLINGS = {"lambda": "lambda_", "lr": "learning_rate"}
+
+
+def _completed(config: RunConfig) -> RunConfig:
+    return config.model_copy(update={"settings": dict(get_method(config.method).implied_settings) | config.settings})
+
+
+StoredConfig = Annotated[RunConfig, AfterValidator(_completed)]
+"""A run's config as its files hold it. They may be older than some of the method's settings."""
 
 
 def flatten(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -17,7 +17,7 @@ from vqla_data.store.workspace import Workspace, WorkspaceLike
 from vqla_train.engine.config import RunConfig
 from vqla_train.engine.history import History
 from vqla_train.engine.learner import Learner
-from vqla_train.engine.settings import make_config
+from vqla_train.engine.settings import StoredConfig, make_config
 from vqla_train.engine.stage import Queries, Samples
 from vqla_train.methods import get_method
 
@@ -31,7 +31,7 @@ CARD, MODEL = "model.json", "model"
 
 class ModelCard(Record):
     format_version: int = FORMAT_VERSION
-    config: RunConfig
+    config: StoredConfig
     recipe: Recipe | None
     revision: str | None = Field(description="A digest of the backbone's weights.")
     history: History

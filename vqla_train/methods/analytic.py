@@ -10,8 +10,9 @@ from vqla_data.errors import UsageError, VqlaError
 from vqla_data.features.recipe import Recipe, recipe_for
 from vqla_data.schema import Prediction
 from vqla_train.analytic.answering import Detection, View, answer_all
+from vqla_train.analytic.config import AnalyticSettings
 from vqla_train.analytic.grids import Grid
-from vqla_train.analytic.heads import AnalyticSettings, Heads
+from vqla_train.analytic.heads import Heads
 from vqla_train.analytic.reading import Language
 from vqla_train.engine.learner import Learner, Session
 from vqla_train.engine.stage import Queries, Stage
@@ -23,7 +24,8 @@ SUMS = "sums.safetensors"
 class Analytic(Learner):
     summary = "Ridge regressions that find tools in frozen features: equal to joint training, in any order."
     stores = "P1: sums of products of features"
-    fixed_settings = ("units",)
+    fixed_settings = ("products", "units", "contrast")
+    implied_settings = (("products", False), ("contrast", 1), ("rarity", 0), ("likeness", 0), ("box_ridge", 1))
     Settings = AnalyticSettings  # type: ignore[assignment]
 
     heads: Heads | None = None

@@ -5,9 +5,10 @@ from torchvision.ops import box_iou
 
 from tests.train.analytic.painted import FRAME, GRID, paint
 from vqla_data.schema import Box, SceneObject
+from vqla_train.analytic.config import AnalyticSettings
 from vqla_train.analytic.detector import Detector
-from vqla_train.analytic.expansion import Expansion
 from vqla_train.analytic.grids import overlaps
+from vqla_train.analytic.patches import PatchExpansion
 from vqla_train.analytic.targets import decode_boxes, encode_boxes, frame_targets
 from vqla_train.analytic.voting import Candidates
 
@@ -21,8 +22,9 @@ def teach(detector, frames, labelled):
     return detector
 
 
-def fresh():
-    return Detector(GRID, Expansion("test", 12, 128, "cpu"), 3)
+def fresh(**changes):
+    settings = AnalyticSettings(units=128, ridge=3, **changes)
+    return Detector(GRID, PatchExpansion(GRID, "test", settings), settings)
 
 
 @pytest.mark.parametrize(("names", "side"), [(["hook", "grasper"], (0.15, 0.35)), (["hook"], (0.6, 0.9))])
