@@ -13,6 +13,7 @@ from torch.nn import functional
 from vqla_data.errors import VqlaError
 from vqla_data.features import winograd
 from vqla_data.features.devices import autocast, autocast_dtype, out_of_memory, pick_device
+from vqla_data.features.memory import reuse_freed_memory
 from vqla_data.features.recipe import Recipe
 
 GPU_REMEDY = "free it of other programs, choose a smaller backbone, or run on the CPU"
@@ -23,6 +24,7 @@ class Backbone:
 
     def __init__(self, recipe: Recipe, device: str | torch.device = "cpu", revision: str | None = None) -> None:
         self.recipe, self.device = recipe, pick_device(device)
+        reuse_freed_memory()
         self.revision = str(recipe.revision())
         folder = recipe.files()[0].parent
         if revision not in (None, self.revision):
@@ -109,6 +111,8 @@ def _load(folder: Path, last_layer: int) -> nn.Module:
 def _speed_up(network: nn.Module, float32_cpu: bool) -> None:
     """Where `transformers` pairs a convolution with a batch norm, merge the two into one fast convolution."""
     for block in list(network.modules()):
+        if type(activation := getattr(block, "activation", None)) is nn.ReLU:
+            activation.inplace = True
         convolution, norm = getattr(block, "convolution", None), getattr(block, "normalization", None)
         if type(convolution) is nn.Conv2d and type(norm) is nn.BatchNorm2d:
             folded = nn.utils.fuse_conv_bn_eval(convolution, norm)

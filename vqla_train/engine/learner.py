@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from vqla_data.features.memory import reuse_freed_memory
 from vqla_data.schema import Prediction, Record
 from vqla_train.engine.stage import Queries, Stage
 
@@ -49,6 +50,8 @@ class Learner(ABC):
 
     def __init__(self, config: "RunConfig", device: str = "cpu") -> None:
         self.config, self.device = config, device
+        if self.uses_torch:
+            reuse_freed_memory()
         self.settings: Any = self.Settings(**config.settings)
         self.recipe: Recipe | None = self.choose_recipe()
         """The features it reads. On loading, the saved run's recipe replaces it."""
