@@ -12,6 +12,8 @@ _INPUT = [[4, 0, -5, 0, 1, 0], [0, -4, -4, 1, 1, 0], [0, 4, -4, -1, 1, 0],
           [0, -2, -1, 2, 1, 0], [0, 2, -1, -2, 1, 0], [0, 4, 0, -5, 0, 1]]  # fmt: skip
 _FILTER_24THS = [[6, 0, 0], [-4, -4, -4], [-4, 4, -4], [1, 2, 4], [1, -2, 4], [0, 0, 24]]
 _OUTPUT = [[1, 1, 1, 1, 1, 0], [0, 1, -1, 2, -2, 0], [0, 1, 1, 4, 4, 0], [0, 1, -1, 8, -8, 1]]
+CACHED_VALUES = 350_000
+"""So many input values are convolved at once, so that their tiles stay in the processor's cache."""
 
 
 def _both_axes(matrix: list[list[int]]) -> Tensor:
@@ -38,7 +40,15 @@ class Winograd(nn.Module):
 
     def forward(self, pixels: Tensor) -> Tensor:
         count, channels, height, width = pixels.shape
-        padded = functional.pad(pixels.permute(0, 2, 3, 1), (0, 0, 1, 1 + -width % 4, 1, 1 + -height % 4))
+        result = pixels.new_empty(count, height + -height % 4, width + -width % 4, self._filters.shape[2])
+        step = max(1, CACHED_VALUES // (channels * height * width))
+        for part, into in zip(pixels.permute(0, 2, 3, 1).split(step), result.split(step), strict=True):
+            self._convolve(part, into)
+        return result[:, :height, :width].permute(0, 3, 1, 2)
+
+    def _convolve(self, pixels: Tensor, into: Tensor) -> None:
+        count, height, width, channels = pixels.shape
+        padded = functional.pad(pixels, (0, 0, 1, 1 + -width % 4, 1, 1 + -height % 4))
         tiles = padded.unfold(1, 6, 4).unfold(2, 6, 4).permute(4, 5, 0, 1, 2, 3)
         rows, columns = tiles.shape[3:5]
         products = (self._into @ tiles.reshape(36, -1)).view(36, -1, channels) @ self._filters
@@ -46,5 +56,4 @@ class Winograd(nn.Module):
         if self._bias is not None:
             products[7] += self._bias
         blocks = (self._back @ products.view(36, -1)).view(4, 4, count, rows, columns, -1)
-        result = blocks.permute(2, 3, 0, 4, 1, 5).reshape(count, 4 * rows, 4 * columns, -1)
-        return result[:, :height, :width].permute(0, 3, 1, 2)
+        into.view(count, rows, 4, columns, 4, -1).copy_(blocks.permute(2, 3, 0, 4, 1, 5))

@@ -31,7 +31,7 @@ T = TypeVar("T")
 Decoded = tuple[list[Row], list[np.ndarray]]
 Embedded = tuple[list[Row], np.ndarray]
 
-PICTURES_A_TASK, GPU_BATCH, MOST_THREADS = 4, 64, 64
+PICTURES_A_TASK, GPU_BATCH, MOST_THREADS = 8, 64, 64
 
 load_backbone = lru_cache(maxsize=1)(Backbone)
 
@@ -81,7 +81,7 @@ class _Work:
         """Only a few tasks a thread are started ahead, which bounds memory."""
         pictures, step = self.job.pictures, 1 if self.job.clips else PICTURES_A_TASK
         started = (pool.submit(task, pictures[start : start + step]) for start in range(0, len(pictures), step))
-        ahead = deque(islice(started, 4 * self.threads + GPU_BATCH // PICTURES_A_TASK))
+        ahead = deque(islice(started, 2 * self.threads + GPU_BATCH // PICTURES_A_TASK))
         while ahead:
             ahead.extend(islice(started, 1))
             yield ahead.popleft().result()
