@@ -9,6 +9,11 @@ from vqla_train.engine.config import ModelConfig
 NORM_EPSILON = 1e-12
 
 
+def drop(values: Tensor, share: float, training: bool) -> Tensor:
+    """`F.dropout` with the same draws. On a CPU that keeps its mask as floats for the backward pass; this, as bytes."""
+    return torch.native_dropout(values, share, True)[0] if training and share else values
+
+
 class Packing:
     """Moves between samples × tokens × width and one row a token, in which a CPU keeps no padding.
 
@@ -60,11 +65,11 @@ class EncoderLayer(nn.Module):
         query = F.linear(first, to_query.flatten(0, 1), query_bias.flatten()).unflatten(1, (self.heads, -1))
         probe = torch.einsum("bhd,hdw->bhw", query * query.shape[-1] ** -0.5, to_key)
         scores = torch.einsum("bhw,btw->bht", probe, states).masked_fill(~mask[:, None], -torch.inf)
-        weights = F.dropout(scores.float().softmax(-1), self.dropout, self.training)
+        weights = drop(scores.float().softmax(-1), self.dropout, self.training)
         attended = torch.einsum("bhw,hdw->bhd", weights @ states, to_value) + weights.sum(-1, keepdim=True) * value_bias
         return self._finish(first, attended.flatten(1))
 
     def _finish(self, rows: Tensor, attended: Tensor) -> Tensor:
-        rows = self.attention_norm(rows + F.dropout(self.attention_out(attended), self.dropout, self.training))
+        rows = self.attention_norm(rows + drop(self.attention_out(attended), self.dropout, self.training))
         fed = self.feed_forward_out(F.gelu(self.expand(rows)))
-        return self.feed_forward_norm(rows + F.dropout(fed, self.dropout, self.training))
+        return self.feed_forward_norm(rows + drop(fed, self.dropout, self.training))

@@ -10,7 +10,7 @@ from vqla_train.engine.config import ModelConfig
 from vqla_train.models.base import Answers, Encoding, Model, Output, append_rows
 from vqla_train.models.batch import Batch
 from vqla_train.models.boxes import box_head
-from vqla_train.models.encoder_layer import NORM_EPSILON, EncoderLayer, Packing
+from vqla_train.models.encoder_layer import NORM_EPSILON, EncoderLayer, Packing, drop
 from vqla_train.models.words import PAD, Words
 
 LONGEST_QUESTION = 64
@@ -85,7 +85,7 @@ class VisualBert(Model):
         image = self.visual_projection(batch["visual"].float()) + (self.visual_positions + self.visual_type)
         mask = F.pad(tokens != PAD, (0, image.shape[1]), value=True)
         packing = Packing(mask)
-        rows = F.dropout(self.norm(packing.pack(torch.cat([text, image], 1))), self.config.dropout, self.training)
+        rows = drop(self.norm(packing.pack(torch.cat([text, image], 1))), self.config.dropout, self.training)
         for layer in list(self.layers)[:-1]:
             rows = layer(rows, packing)
         return Encoding(packing.unpack(rows), mask, tokens.shape[1])
