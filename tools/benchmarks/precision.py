@@ -1,0 +1,67 @@
+"""Whether training in bf16 moves the scores beyond the spread of seeds.
+
+    python -m tools.benchmarks.precision chole-a chole-b chole-c
+
+A CPU without bf16 emulates it: autocast picks the same types, and each matrix product is summed in fp32 and rounded
+to bf16, as the hardware does.
+"""
+
+import argparse
+import json
+import statistics
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from typing import Any
+from unittest.mock import patch
+
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from vqla_data.features.devices import autocast_dtype, pick_device
+from vqla_train import load_results, run_sequence
+
+SCORES = ("accuracy", "miou", "grounded_accuracy")
+PRODUCTS = {torch.ops.aten.mm.default, torch.ops.aten.addmm.default, torch.ops.aten.bmm.default}
+
+
+class _RoundedProducts(TorchDispatchMode):
+    """PyTorch's own bf16 products are many times slower on such a CPU."""
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func in PRODUCTS and args[0].dtype == torch.bfloat16:
+            return func(*(tensor.float() for tensor in args), **kwargs or {}).bfloat16()
+        return func(*args, **kwargs or {})
+
+
+@contextmanager
+def emulated_bf16() -> Iterator[None]:
+    with patch("vqla_train.engine.gradient.autocast_dtype", return_value=torch.bfloat16), _RoundedProducts():
+        yield
+
+
+def _scores(names: Sequence[str], **settings: Any) -> dict[str, float]:
+    with tempfile.TemporaryDirectory() as folder:
+        return load_results(run_sequence(names, settings, out=f"{folder}/run")).final.average
+
+
+def run(names: Sequence[str], method: str, seeds: int) -> dict[str, Any]:
+    native = autocast_dtype(pick_device()) == torch.bfloat16
+    found: dict[str, Any] = {"bf16_is": "native" if native else "emulated"}
+    for label, precision in (("fp32", "fp32"), ("bf16", "auto")):
+        with emulated_bf16() if label == "bf16" and not native else nullcontext():
+            runs = [_scores(names, method=method, seed=seed, precision=precision) for seed in range(seeds)]
+        by_score = {score: [one[score] for one in runs] for score in SCORES}
+        found[label] = {
+            score: {"mean": statistics.mean(values), "deviation": statistics.stdev(values), "seeds": values}
+            for score, values in by_score.items()
+        }
+    return found
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("names", nargs="+", help="Datasets in the workspace that VQLA_WORKSPACE names.")
+    parser.add_argument("--method", default="cs-vqla")
+    parser.add_argument("--seeds", type=int, default=3, choices=range(2, 101), metavar="N")
+    print(json.dumps(run(**vars(parser.parse_args())), indent=2))
