@@ -97,7 +97,8 @@ def test_a_staged_network_gives_its_last_stage(tmp_path, config):
 
 @pytest.mark.parametrize("size", [(1, 1), (4, 8), (10, 7), (19, 17)])
 @torch.no_grad()
-def test_winograd_equals_the_convolution(size):
+def test_winograd_equals_the_convolution(size, monkeypatch):
+    monkeypatch.setattr(winograd, "CACHED_VALUES", 2 * 64 * size[0] * size[1])
     torch.manual_seed(0)
     convolution, pixels = torch.nn.Conv2d(64, 80, 3, padding=1), torch.randn(3, 64, *size)
     assert winograd.suits(convolution)

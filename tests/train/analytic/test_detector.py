@@ -10,7 +10,7 @@ from vqla_train.analytic.detector import Detector
 from vqla_train.analytic.grids import overlaps
 from vqla_train.analytic.patches import PatchExpansion
 from vqla_train.analytic.targets import decode_boxes, encode_boxes, frame_targets
-from vqla_train.analytic.voting import Candidates
+from vqla_train.analytic.voting import Candidates, vote
 
 
 def teach(detector, frames, labelled):
@@ -23,7 +23,7 @@ def teach(detector, frames, labelled):
 
 
 def fresh(**changes):
-    settings = AnalyticSettings(units=128, ridge=3, **changes)
+    settings = AnalyticSettings(**{"units": 128, "ridge": 3} | changes)
     return Detector(GRID, PatchExpansion(GRID, "test", settings), settings)
 
 
@@ -50,6 +50,59 @@ def test_a_stage_that_shows_a_tool_without_labelling_it_does_not_unlearn_it():
     # Not exactly: a grasper that touches the clipper is blended into its patches.
     unseen = grasper_weights([])
     assert (grasper_weights(["grasper"]) - unseen).norm() < 0.02 * unseen.norm()
+
+
+def test_the_heat_of_a_name_is_the_weighted_ridge_regression_that_the_manual_describes():
+    random = np.random.default_rng(2)
+    stages = {name: [paint(random, [name]) for _ in range(count)] for name, count in (("hook", 3), ("grasper", 12))}
+    detector, rows, energy = fresh(), [], dict.fromkeys(stages, 0.0)
+    for name, frames in stages.items():
+        teach(detector, frames, [name])
+        for number, (patches, objects) in enumerate(frames):
+            x, some = detector.expansion(patches), frame_targets(GRID, FRAME, objects, str(number))
+            energy[name] += float((some.weights * some.heat**2).sum())
+            on_object = zip(x[some.patches], some.heat.tolist(), some.weights.tolist(), strict=True)
+            if name == "hook":
+                rows += [*on_object, *((patch, 0, 1.5) for patch in x[some.background])]
+            else:
+                rows += [(patch, 0, 0.3 * weight) for patch, _, weight in on_object]
+    x, y, weights = (np.array([np.asarray(value) for value in column], float) for column in zip(*rows, strict=True))
+    expected = np.linalg.solve(x.T * weights @ x + 3 * np.eye(x.shape[1]), x.T @ (weights * y))
+    expected *= energy["hook"] / (weights * y @ x @ expected) * (energy["grasper"] / energy["hook"]) ** 0.1
+    np.testing.assert_allclose(detector.solve()[:, detector.names.index("hook")], expected, atol=1e-3)
+
+
+def test_products_tell_apart_tools_that_no_line_does():
+    def frames(seed, count):
+        """Two channels have the same sign on a hook and opposite signs on a clipper."""
+        random = np.random.default_rng(seed)
+        for name, agree in [("hook", 1), ("clipper", -1)] * count:
+            patches, [item] = paint(random, ["grasper"])
+            patches[:, [1, 8]] += patches[:, :1] * torch.tensor([1, agree]) * random.choice([-1, 1])
+            yield patches, [item.model_copy(update={"name": name})]
+
+    def share_right(products):
+        names = ["clipper", "hook"]
+        detector = teach(fresh(units=0, products=products), list(frames(0, 20)), names)
+        tests = [(detector.find(detector.expansion(patches)), item) for patches, [item] in frames(1, 20)]
+        return np.mean([found.strongest(names).name == item.name for found, item in tests])
+
+    assert share_right(True) == 1
+    assert share_right(False) < 0.8
+
+
+def test_patches_that_see_other_names_do_not_pull_at_a_box():
+    boxes, heat = torch.tensor([0.25, 0.25, 0.75, 0.75]).repeat(448, 1), torch.zeros(448, 2)
+    inside = ((GRID.centres - 0.5).abs() < 0.25).all(1)
+    left = GRID.centres[:, 0] < 0.5
+    heat[inside & left, 0] = heat[inside & ~left, 1] = 1
+
+    def gap(likeness):
+        found = vote(GRID, ["a", "b"], heat, boxes, likeness)
+        return found.strongest(["b"]).box.x1 - found.strongest(["a"]).box.x1
+
+    assert gap(0) == pytest.approx(0, abs=1e-4)
+    assert gap(2) > 0.1
 
 
 def test_an_object_in_doubt_is_neither_example_nor_background():

@@ -108,8 +108,9 @@ def test_a_second_hospital_needs_only_the_model_folder(stages, no_report, tmp_pa
         there.dataset(name).rename(tmp_path / name)
     continued = run_sequence(["three"], {"device": "cpu"}, start_from=begun / "model", workspace=there)
     assert load_predictions(continued, "three") == load_predictions(whole, "three")
-    with pytest.raises(UsageError, match="units"):
-        run_sequence(["three"], {"units": 64}, start_from=begun, workspace=there)
+    for key, value in (("units", 64), ("products", False), ("contrast", 1)):
+        with pytest.raises(UsageError, match=key):
+            run_sequence(["three"], {key: value}, start_from=begun, workspace=there)
 
 
 def test_it_says_what_is_absent_or_unknown(learner, data):

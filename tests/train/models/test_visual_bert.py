@@ -8,6 +8,7 @@ from vqla_train.engine.config import ModelConfig
 from vqla_train.models.batch import Batch, join
 from vqla_train.models.boxes import box_loss
 from vqla_train.models.calibration import Calibration, CalibrationBlock
+from vqla_train.models.encoder_layer import drop
 from vqla_train.models.visual_bert import VisualBert
 from vqla_train.models.words import UNKNOWN, Words
 
@@ -119,3 +120,13 @@ def test_joining_pads_and_keeps_the_common_columns():
     assert joined["tokens"].tolist() == [[5, 0], [6, 7]]
     assert joined["logits"].isnan().tolist() == [[False, True], [False, False]]
     assert "own" not in joined
+
+
+def test_dropout_and_its_gradient_are_pytorch_s():
+    values, results = torch.randn(50, 40, requires_grad=True), []
+    for function in (drop, torch.nn.functional.dropout):
+        torch.manual_seed(0)
+        dropped = function(values, 0.1, True)
+        results.append((dropped, torch.autograd.grad(dropped.square().sum(), values)[0]))
+    torch.testing.assert_close(*results)
+    assert drop(values, 0.1, False) is values
