@@ -111,10 +111,10 @@ def _load(folder: Path, last_layer: int) -> nn.Module:
 def _speed_up(network: nn.Module, float32_cpu: bool) -> None:
     """Where `transformers` pairs a convolution with a batch norm, merge the two into one fast convolution."""
     for block in list(network.modules()):
-        if type(activation := getattr(block, "activation", None)) is nn.ReLU:
-            activation.inplace = True
         convolution, norm = getattr(block, "convolution", None), getattr(block, "normalization", None)
         if type(convolution) is nn.Conv2d and type(norm) is nn.BatchNorm2d:
             folded = nn.utils.fuse_conv_bn_eval(convolution, norm)
             block.convolution = winograd.Winograd(folded) if float32_cpu and winograd.suits(folded) else folded
             block.normalization = nn.Identity()
+            if type(getattr(block, "activation", None)) is nn.ReLU:
+                block.activation = nn.ReLU(inplace=True)
