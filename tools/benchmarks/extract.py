@@ -2,10 +2,11 @@
 
 Both run ResNet18 with the same random weights, on CUDA if there is one. Our time is a whole `extract_features` call:
 hashing, loading the model, decoding, computing and storing. The baseline's model is loaded before its clock starts,
-and its time is scaled from a sample of the frames.
+and its time is scaled from a sample of the frames. The two take turns, and each one's fastest round counts.
 """
 
 import json
+import math
 import tempfile
 import time
 from pathlib import Path
@@ -33,6 +34,7 @@ CASES = {
     "extract_png": ((1280, 1024), ".png", {"cpu": 48, "cuda": 384}),
 }
 BASELINE_FRAMES = {"cpu": 64, "cuda": 256}
+ROUNDS = 3
 
 
 @torch.no_grad()
@@ -47,22 +49,21 @@ def baseline_features(model: Any, path: Path) -> np.ndarray:
 def _case(name: str, folder: Path, model: Any, recipe: Recipe) -> dict[str, Any]:
     (size, suffix, counts), device = CASES[name], model.device
     paths = write_frames(folder / "source", VIDEOS, counts[device.type], size, suffix)
-    dataset = build_dataset(
-        "m2cai", folder / "source", workspace=folder / "workspace", train=VIDEOS[1:], test=VIDEOS[:1]
-    )
-    sample, expected = paths[: min(BASELINE_FRAMES[device.type], counts[device.type])], []
-
+    sample, ours, baseline = paths[: min(BASELINE_FRAMES[device.type], counts[device.type])], math.inf, math.inf
     baseline_features(model, paths[0])
-    start = time.perf_counter()
-    for path in sample:
-        expected.append(baseline_features(model, path))
-        with h5py.File(folder / f"{path.stem}.hdf5", "w") as file:
-            file["visual_features"] = expected[-1]
-    baseline = (time.perf_counter() - start) * len(paths) / len(sample)
+    for turn in range(ROUNDS):
+        start, expected = time.perf_counter(), []
+        for path in sample:
+            expected.append(baseline_features(model, path))
+            with h5py.File(folder / f"{path.stem}.hdf5", "w") as file:
+                file["visual_features"] = expected[-1]
+        baseline = min(baseline, (time.perf_counter() - start) * len(paths) / len(sample))
 
-    start = time.perf_counter()
-    extract_features([dataset], recipe, device.type)
-    ours = time.perf_counter() - start
+        workspace = folder / f"workspace{turn}"
+        dataset = build_dataset("m2cai", folder / "source", workspace=workspace, train=VIDEOS[1:], test=VIDEOS[:1])
+        start = time.perf_counter()
+        extract_features([dataset], recipe, device.type)
+        ours = min(ours, time.perf_counter() - start)
 
     stored = open_features(dataset, recipe, "test")
     found = torch.from_numpy(stored.read([stored.rows[VIDEOS[0], frame] for frame in range(len(sample))])).float()

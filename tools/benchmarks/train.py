@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import statistics
 import sys
 import tempfile
 import time
@@ -36,7 +35,7 @@ PAIRS_A_FRAME = 7
 
 
 def _seconds(step: Callable[[], object]) -> float:
-    """The median time of a step."""
+    """A step's time in the fastest round. Other work on the machine only adds to it."""
 
     def timed(steps: int) -> float:
         started = time.perf_counter()
@@ -47,7 +46,7 @@ def _seconds(step: Callable[[], object]) -> float:
         return (time.perf_counter() - started) / steps
 
     timed(WARM_UP)
-    return statistics.median(timed(STEPS_A_ROUND) for _ in range(ROUNDS))
+    return min(timed(STEPS_A_ROUND) for _ in range(ROUNDS))
 
 
 def _peak_gb() -> float | None:

@@ -30,7 +30,8 @@ class Packing:
 
     def unpack(self, rows: Tensor) -> Tensor:
         if self.index is not None:
-            rows = rows.new_zeros(self.mask.numel(), rows.shape[1]).index_copy_(0, self.index, rows)
+            # index_copy_ would keep the rows for the backward pass.
+            rows = rows.new_zeros(self.mask.numel(), rows.shape[1]).index_put_((self.index,), rows)
         return rows.unflatten(0, self.mask.shape)
 
 
