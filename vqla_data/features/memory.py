@@ -14,7 +14,7 @@ def reuse_freed_memory() -> None:
     """For the rest of the process, keep blocks of up to 256 MB on the heap, and up to 2 GB unused at its end.
 
     By default glibc gives each large tensor back to the kernel, which then faults in and clears every page of the next
-    one. That costs a network on a CPU a tenth to a fifth of its time.
+    one. That costs a network on a CPU up to a fifth of its time.
     """
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt

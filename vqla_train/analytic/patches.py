@@ -11,7 +11,7 @@ from vqla_train.analytic.grids import Grid
 class PatchExpansion:
     """A patch's expansion, and products of pairs of channels, blended over its neighbours.
 
-    Such local second moments tell look-alike tools apart better than as many random units, and need no matrix product.
+    Such local second moments serve at least as well as so many random units, and need no matrix product.
     """
 
     def __init__(self, grid: Grid, key: str, settings: AnalyticSettings) -> None:

@@ -84,7 +84,7 @@ class Candidates:
 
 
 def _agreement(first: Tensor, second: Tensor) -> Tensor:
-    return functional.threshold_(overlaps(first, second), AGREEING_IOU, 0)
+    return functional.threshold(overlaps(first, second), AGREEING_IOU, 0, inplace=True)
 
 
 def vote(grid: Grid, names: list[str], heat: Tensor, boxes: Tensor, likeness: float) -> Candidates:
