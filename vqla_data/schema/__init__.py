@@ -9,6 +9,9 @@ from vqla_data.schema.scene import (
     UNKNOWN_VIDEO,
     Frame,
     FrameKey,
+    Interaction,
+    LabelKind,
+    ObjectKind,
     Origin,
     Prediction,
     QAPair,
@@ -21,6 +24,7 @@ from vqla_data.schema.vocabulary import NameKind, Vocabulary, Wordings
 
 __all__ = [
     "FORMAT_VERSION", "QUADRANTS", "SPLITS", "UNKNOWN_VIDEO", "Box", "BuildOptions", "Finding", "Frame", "FrameKey",
-    "Manifest", "NameKind", "Origin", "Prediction", "QAPair", "Question", "Record", "Report", "Rule", "Scene",
-    "SceneObject", "Severity", "SourceFile", "Split", "SplitCounts", "Vocabulary", "Wordings",
+    "Interaction", "LabelKind", "Manifest", "NameKind", "ObjectKind", "Origin", "Prediction", "QAPair", "Question",
+    "Record", "Report", "Rule", "Scene", "SceneObject", "Severity", "SourceFile", "Split", "SplitCounts", "Vocabulary",
+    "Wordings",
 ]  # fmt: skip

@@ -11,6 +11,9 @@ Split = Literal["train", "val", "test", "unassigned"]
 SPLITS: tuple[Split, ...] = get_args(Split)
 Origin = Literal["imported", "manual", "interpolated", "model"]
 FrameKey = tuple[str, int]
+ObjectKind = Literal["organ", "tool", "object"]
+"""`organ` is any anatomy, and `object` is a name whose kind cannot be told."""
+LabelKind = Literal["organ", "tool", "object", "action", "target"]
 UNKNOWN_VIDEO = "unknown"
 
 
@@ -24,19 +27,30 @@ class Frame(Record):
     width: int = Field(gt=0, description="After the crop, with EXIF orientation applied.")
     height: int = Field(gt=0)
     crop: Box | None = Field(None, description="The part of the image file that is the frame.")
+    time: float | None = Field(None, description="Seconds from the start of its video, if known.")
 
     @property
     def key(self) -> FrameKey:
         return self.video, self.frame
 
 
+class Interaction(Record):
+    """What a tool does, and to what."""
+
+    action: str | None = None
+    target: str | None = None
+
+
 class SceneObject(Record):
-    """An organ or a tool in a frame."""
+    """A tool or a piece of anatomy in a frame."""
 
     name: str
-    kind: Literal["organ", "tool"] = "tool"
-    box: Box
+    kind: ObjectKind = "tool"
+    box: Box | None = Field(None, description="Null where the source says only that the object is in view.")
     action: str | None = None
+    target: str | None = Field(None, description="What the action is done to.")
+    also: list[Interaction] = Field([], description="Further actions that the tool does at the same time.")
+    track: str | None = Field(None, description="The same for one object in all frames of its video.")
     origin: Origin = "imported"
     doubt: str | None = Field(None, description="Why the object needs review. Nothing is asked about such an object.")
     line: int | None = Field(None, description="Its line in the scene's label file.")
@@ -77,6 +91,10 @@ class Scene(Record):
     frame: Frame
     split: Split = "unassigned"
     objects: list[SceneObject] = []
+    tags: dict[str, str] = Field({}, description="Labels of the whole frame, such as its `phase`.")
+    complete: list[LabelKind] | None = Field(
+        None, description="The kinds of label of which none is missing. Only for those is a missing object absent."
+    )
     excluded: list[SceneObject] = Field([], description="Tools left out by --tools. Learners never see them.")
     questions: list[Question] = Field([], description="Imported or free questions, kept as written.")
     templated: bool = Field(True, description="Whether the templates ask about the objects; false for imported pairs.")
