@@ -12,9 +12,10 @@ from tests.data.features.helpers import build, stored, tiny_resnet
 from tests.train.tiny import NAMES, TINY, generate_stages
 from tools.benchmarks.extract_frames import write_frames
 from vqla_data import UsageError, VqlaError
-from vqla_data.cluster import Cluster, private_head
+from vqla_data.cluster import Cluster
 from vqla_data.features import jobs, worker
 from vqla_data.features.extract import extract_features
+from vqla_data.runtime.ray_jobs import private_head
 from vqla_train import compare, load_results
 
 needs_ray = pytest.mark.skipif(not find_spec("ray"), reason="Ray is not installed")

@@ -21,11 +21,11 @@ from transformers import ResNetConfig
 from tools.benchmarks.extract_frames import save_random_model, write_frames
 from vqla_data import build_dataset
 from vqla_data.features.backbone import Backbone
-from vqla_data.features.devices import autocast_dtype, pick_device
 from vqla_data.features.extract import extract_features
 from vqla_data.features.recipe import RESNET18, Recipe
 from vqla_data.features.store import open_features
 from vqla_data.features.worker import GPU_BATCH
+from vqla_data.runtime.devices import autocast_dtype, pick_device
 
 VIDEOS = ["v01", "v02", "v03", "v04"]
 # Frame size, file type, and frames a video by device.

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from vqla_data.cluster import usable_cpus
+from vqla_data.runtime.cpus import usable_cpus
 
 LABEL = (
     "<annotation><filename>{name}</filename><size><width>{0}</width><height>{1}</height></size><object>"

@@ -18,7 +18,7 @@ from unittest.mock import patch
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from vqla_data.features.devices import autocast_dtype, pick_device
+from vqla_data.runtime.devices import autocast_dtype, pick_device
 from vqla_train import load_results, run_sequence
 
 SCORES = ("accuracy", "miou", "grounded_accuracy")

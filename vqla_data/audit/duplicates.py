@@ -11,10 +11,10 @@ import numpy as np
 from vqla_data.audit.leakage import ROLES, VALIDATION_LEAK, VideoKey, video_key
 from vqla_data.audit.likeness import SIDE, find_copies, thumbnail
 from vqla_data.audit.records import Duplicate, Sighting
-from vqla_data.cluster import usable_cpus
 from vqla_data.errors import VqlaError
 from vqla_data.images import IMAGE_SUFFIXES
 from vqla_data.progress import progress_bar
+from vqla_data.runtime.cpus import usable_cpus
 from vqla_data.schema import Box, Finding, Report, Rule, Split
 from vqla_data.store.dataset import Dataset
 

@@ -47,7 +47,7 @@ def extract(
     if from_hdf5:
         return _print([import_features(datasets[0], from_hdf5)], as_json)
     if gpu and not ray:
-        from vqla_data.features.devices import pick_device
+        from vqla_data.runtime.devices import pick_device
 
         pick_device("cuda")
     try:

@@ -12,9 +12,9 @@ from torch.nn import functional
 
 from vqla_data.errors import VqlaError
 from vqla_data.features import winograd
-from vqla_data.features.devices import autocast, autocast_dtype, out_of_memory, pick_device
-from vqla_data.features.memory import reuse_freed_memory
 from vqla_data.features.recipe import Recipe
+from vqla_data.runtime.allocator import reuse_freed_memory
+from vqla_data.runtime.devices import autocast, autocast_dtype, out_of_memory, pick_device
 
 GPU_REMEDY = "free it of other programs, choose a smaller backbone, or run on the CPU"
 

@@ -11,9 +11,10 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from vqla_data.cluster import Cluster, usable_cpus
+from vqla_data.cluster import Cluster
 from vqla_data.features.file import FeatureFile, Row
 from vqla_data.progress import progress_bar
+from vqla_data.runtime.cpus import usable_cpus
 from vqla_data.schema import FORMAT_VERSION, Box, Frame
 from vqla_data.store.atomic import locked, write_text
 from vqla_data.store.dataset import Dataset, file_sha256

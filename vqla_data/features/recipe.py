@@ -10,7 +10,7 @@ from typing import Literal
 from pydantic import ConfigDict, Field, PositiveInt
 
 from vqla_data.errors import UsageError, VqlaError
-from vqla_data.features.hub import hub_file, model_files, optional_file, read_settings
+from vqla_data.runtime.hub import hub_file, model_files, optional_file, read_settings
 from vqla_data.schema import Record
 from vqla_data.store.dataset import file_sha256
 

@@ -11,10 +11,10 @@ from pathlib import Path
 
 from PIL import ExifTags, Image
 
-from vqla_data.cluster import usable_cpus
 from vqla_data.errors import VqlaError
 from vqla_data.images import IMAGE_SUFFIXES, image_size, load_image, save_image
 from vqla_data.questions.templates import ask
+from vqla_data.runtime.cpus import usable_cpus
 from vqla_data.schema import Frame, QAPair, Scene, SceneObject
 from vqla_data.store.dataset import Dataset
 

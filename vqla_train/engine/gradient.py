@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 
 from vqla_data.errors import UsageError, VqlaError
-from vqla_data.features.devices import autocast_dtype
 from vqla_data.features.recipe import Recipe, recipe_for
+from vqla_data.runtime.devices import autocast_dtype
 from vqla_data.schema import Box, Prediction
 from vqla_data.scoring.metrics import headline, mark, summarise
 from vqla_train.engine.config import RunConfig

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from vqla_data.features.memory import reuse_freed_memory
+from vqla_data.runtime.allocator import reuse_freed_memory
 from vqla_data.schema import Prediction, Record
 from vqla_train.engine.stage import Queries, Stage
 

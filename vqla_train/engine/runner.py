@@ -47,7 +47,7 @@ def prepare(trained: Trained, plan: Sequence[Step], start: str | None = None) ->
 def gpu_guard(trained: Trained) -> AbstractContextManager[None]:
     if trained.learner.device == "cpu":
         return nullcontext()
-    from vqla_data.features.devices import out_of_memory
+    from vqla_data.runtime.devices import out_of_memory
 
     return out_of_memory("free it, or lower batch_size or feature_gb with --set, or use --preset small")
 

@@ -100,7 +100,7 @@ def _device(wanted: str | None) -> str:
     """A GPU that is asked for need not be on this machine: the run may go to a cluster."""
     if wanted not in (None, "auto"):
         return wanted
-    from vqla_data.features.devices import pick_device
+    from vqla_data.runtime.devices import pick_device
 
     return pick_device().type
 

@@ -50,7 +50,7 @@ class _Embedded:
 class Trained:
     def __init__(self, config: RunConfig) -> None:
         if config.device == "cuda":
-            from vqla_data.features.devices import pick_device
+            from vqla_data.runtime.devices import pick_device
 
             pick_device("cuda")  # refuses a machine without one
         self.learner: Learner = get_method(config.method)(config, config.device)

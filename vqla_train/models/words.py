@@ -8,7 +8,7 @@ from tokenizers import Tokenizer
 from torch import Tensor
 
 from vqla_data.errors import VqlaError
-from vqla_data.features.hub import hub_file
+from vqla_data.runtime.hub import hub_file
 
 PAD, UNKNOWN = 0, 1
 TOKENIZER = "tokenizer.json"

@@ -11,10 +11,11 @@ from tests.data.features.helpers import lowest_cosine, tiny_resnet
 from tools.benchmarks.extract import baseline_features
 from tools.benchmarks.extract_frames import draw_picture, save_random_model
 from vqla_data import UsageError, VqlaError
-from vqla_data.features import devices, winograd
+from vqla_data.features import winograd
 from vqla_data.features.backbone import Backbone
 from vqla_data.features.recipe import DINOV2_SMALL, RESNET18, Recipe, recipe_for
 from vqla_data.images import load_image
+from vqla_data.runtime import devices
 
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)]
 SMALL = {"hidden_size": 16, "num_hidden_layers": 4, "num_attention_heads": 2, "intermediate_size": 32}

@@ -2,7 +2,7 @@ import huggingface_hub.constants
 import pytest
 
 from vqla_data import VqlaError
-from vqla_data.features.hub import hub_file, model_files
+from vqla_data.runtime.hub import hub_file, model_files
 
 
 @pytest.fixture

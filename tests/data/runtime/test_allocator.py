@@ -6,7 +6,7 @@ import pytest
 
 COUNT_FAULTS = """
 import resource, sys
-from vqla_data.features.memory import reuse_freed_memory
+from vqla_data.runtime.allocator import reuse_freed_memory
 if sys.argv[1] == "reuse":
     reuse_freed_memory()
 def faults():

@@ -1,0 +1,1 @@
+"""What the work runs on: cores, devices, memory, the Hugging Face hub and Ray."""
