@@ -90,8 +90,8 @@ def test_a_comparison_on_two_nodes_survives_a_killed_worker(two_nodes, tmp_path,
     def run_and_die_once(job):
         import psutil
 
-        from vqla_train.comparison.run import run_job
         from vqla_train.engine import loop
+        from vqla_train.workflows.compare import run_job
 
         save = loop.Progress.save
 
@@ -105,7 +105,7 @@ def test_a_comparison_on_two_nodes_survives_a_killed_worker(two_nodes, tmp_path,
         return run_job(job)
 
     local, _ = compare(NAMES[:2], ["ft", "lwf"], settings=TINY, out=tmp_path / "local")
-    monkeypatch.setattr("vqla_train.comparison.run.run_job", run_and_die_once)
+    monkeypatch.setattr("vqla_train.workflows.compare.run_job", run_and_die_once)
     spread, _ = compare(NAMES[:2], ["ft", "lwf"], settings=TINY, out=tmp_path / "spread", ray=two_nodes)
     assert killed.exists()
     for run in ("ft-seed0", "lwf-seed0"):

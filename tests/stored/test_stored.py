@@ -12,7 +12,7 @@ from vqla_data import Workspace, build_dataset, extract_features, open_dataset, 
 from vqla_data.schema import FORMAT_VERSION
 from vqla_data.store.annotations import open_annotations
 from vqla_train import evaluate, load_model, load_results, run_sequence
-from vqla_train.engine.results import load_predictions
+from vqla_train.core.results import load_predictions
 
 
 @pytest.fixture(params=range(1, FORMAT_VERSION + 1))

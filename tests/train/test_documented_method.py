@@ -3,7 +3,7 @@ from pathlib import Path
 
 from tests.train.tiny import NAMES, TINY
 from vqla_train import methods, run_sequence
-from vqla_train.engine.results import load_predictions
+from vqla_train.core.results import load_predictions
 
 
 def test_the_manual_s_method_trains_and_its_setting_matters(stages, no_report, tmp_path, monkeypatch):

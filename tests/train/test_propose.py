@@ -10,8 +10,8 @@ from tests.data.annotate.sources import tool_at, write_m2cai, write_video
 from tests.data.features.helpers import tiny_resnet
 from vqla_data import UsageError, build_dataset, open_dataset
 from vqla_data.schema import Box
-from vqla_train.engine.sequence import run_sequence
-from vqla_train.propose import propose
+from vqla_train.workflows.propose import propose
+from vqla_train.workflows.sequence import run_sequence
 
 pytestmark = pytest.mark.usefixtures("no_report")
 

@@ -1,10 +1,10 @@
 """Three small generated stages, and settings with which a method learns them in a second."""
 
 from tools.benchmarks.train_data import generate_dataset
-from vqla_train.engine.learner import Session
-from vqla_train.engine.sequence import plan_datasets
-from vqla_train.engine.settings import make_config
-from vqla_train.engine.trained import Trained
+from vqla_train.engine.learner import StageContext
+from vqla_train.runs.settings import make_config
+from vqla_train.runs.trained_model import TrainedModel
+from vqla_train.scenarios.sequence import plan_datasets
 
 STAGES = {"one": ["grasper", "hook", "stapler"], "two": ["grasper", "clipper"], "three": ["grasper", "irrigator"]}
 NAMES = list(STAGES)
@@ -27,8 +27,8 @@ def flags(**changes):
 
 def learner_after(workspace, method, stages, **settings):
     """The learner after some stages, and the whole plan."""
-    learner = Trained(make_config(TINY | {"method": method} | settings)).learner
+    learner = TrainedModel(make_config(TINY | {"method": method} | settings)).learner
     plan = plan_datasets(NAMES, workspace)
     for step in plan[:stages]:
-        learner.learn(step.stage, Session())
+        learner.learn(step.stage, StageContext())
     return learner, plan

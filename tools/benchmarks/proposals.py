@@ -12,8 +12,8 @@ from pathlib import Path
 from vqla_data import Workspace, build_dataset
 from vqla_data.schema import SceneObject
 from vqla_data.store.annotations import Proposal, open_annotations
-from vqla_train.engine.sequence import run_sequence
-from vqla_train.propose import propose
+from vqla_train.workflows.propose import propose
+from vqla_train.workflows.sequence import run_sequence
 
 TRAIN, UNSEEN, FRAMES = ["v01", "v02", "v03", "v04", "v06", "v08"], ["v07", "v09"], 200
 

@@ -19,11 +19,11 @@ from vqla_data.audit.page import write_audit_page
 from vqla_data.audit.run import audit
 from vqla_data.images import image_size
 from vqla_data.store.atomic import write_text
-from vqla_train.engine.results import RESULTS, load_results
-from vqla_train.engine.sequence import run_sequence
+from vqla_train.core.results import RESULTS, load_results
 from vqla_train.report.comparison import write_comparison
 from vqla_train.report.evidence import Evidence, Run
 from vqla_train.report.run import write_run_report
+from vqla_train.workflows.sequence import run_sequence
 
 STAGES = {"a": ["v02", "v04", "v06"], "b": ["v01", "v03", "v05"], "c": ["v08", "v10"]}
 METHODS, SEEDS = 5, 3

@@ -18,13 +18,13 @@ import torch
 from tools.benchmarks.train_data import generate_dataset
 from vqla_data import Workspace
 from vqla_data.features.recipe import IMPORTED
-from vqla_train.engine.runner import run_plan
-from vqla_train.engine.sequence import plan_datasets
-from vqla_train.engine.settings import make_config
-from vqla_train.engine.stage import Samples, Stage, Step
-from vqla_train.engine.trained import Trained
+from vqla_train.core.stage import PlannedStage, Samples, Stage
 from vqla_train.methods.cs_vqla import CsVqla
 from vqla_train.methods.parts.distillation import teacher_columns
+from vqla_train.runs.runner import run_plan
+from vqla_train.runs.settings import make_config
+from vqla_train.runs.trained_model import TrainedModel
+from vqla_train.scenarios.sequence import plan_datasets
 
 CUDA = torch.cuda.is_available()
 WARM_UP, ROUNDS, STEPS_A_ROUND = (5, 5, 10) if CUDA else (1, 3, 1)
@@ -96,10 +96,10 @@ def _whole_schedule(root: Path) -> float:
 
     started, workspace = time.perf_counter(), Workspace(root)
     plan = [
-        Step(replace(step.stage, train=sized(step.stage.train, 0)), [sized(test, 1) for test in step.tests])
+        PlannedStage(replace(step.stage, train=sized(step.stage.train, 0)), [sized(test, 1) for test in step.tests])
         for step in plan_datasets(list(PAPER_PAIRS), workspace)
     ]
-    run_plan(Trained(make_config(SETTINGS)), plan, workspace)
+    run_plan(TrainedModel(make_config(SETTINGS)), plan, workspace)
     return time.perf_counter() - started
 
 

@@ -25,8 +25,8 @@ def ask(
     \b
     Example: vqla-train ask runs/first frame.png "where's the hook?" --out answer.png
     """
-    from vqla_train.drawing import save_answer
-    from vqla_train.engine.trained import load_model
+    from vqla_train.report.drawing import save_answer
+    from vqla_train.runs.trained_model import load_model
 
     prediction = load_model(run, workspace).ask(image, question)
     if out:

@@ -32,19 +32,19 @@ def compare(
     \b
     Example: vqla-train compare chole-a chole-b chole-c --methods ft,lwf,cs-vqla --seeds 3
     """
-    from vqla_train.comparison import run
-    from vqla_train.engine.settings import gather
     from vqla_train.report.terminal import print_comparison
+    from vqla_train.runs.settings import gather
+    from vqla_train.workflows import compare as library
 
     values = gather(config, assignments, preset=preset, seeds=seeds, against=against)
     datasets, listed, variants = (values.pop(key, []) for key in ("datasets", "methods", "variants"))
     count, reference = values.pop("seeds", 1), values.pop("against", None)
     rows = comma_list(methods) or [*listed, *variants]
     if scenario:
-        from vqla_train.vqacl.command import compare_command
+        from vqla_train.cli.vqacl import compare_command
 
         return compare_command(names or datasets, rows, count, values, out, workspace, ray, json)
-    folder, summary = run.compare(
+    folder, summary = library.compare(
         names or datasets, rows, count, values, against=reference, out=out, ray=ray, workspace=workspace
     )
     if json:

@@ -14,6 +14,6 @@ def demo(workspace: WorkspaceOption = None) -> None:
     \b
     Example: vqla-train demo --workspace try-it
     """
-    from vqla_train.demo import run_demo
+    from vqla_train.workflows.demo import run_demo
 
     run_demo(workspace)

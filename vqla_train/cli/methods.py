@@ -19,7 +19,7 @@ def methods(
     \b
     Example: vqla-train methods cs-vqla
     """
-    from vqla_train.methods.catalogue import describe_methods, describe_settings
+    from vqla_train.runs.catalogue import describe_methods, describe_settings
 
     entries = describe_settings(name) if name else describe_methods()
     if json:

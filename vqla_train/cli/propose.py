@@ -25,7 +25,7 @@ def propose(
     \b
     Example: vqla-train propose runs/first theatre
     """
-    from vqla_train import propose as library
+    from vqla_train.workflows import propose as library
 
     result = library.propose(run, name, workspace, comma_list(videos), min_confidence)
     if json:

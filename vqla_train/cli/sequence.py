@@ -30,16 +30,16 @@ def sequence(
     Example: vqla-train sequence chole-a chole-b chole-c --method analytic
     """
     from vqla_data.errors import UsageError
-    from vqla_train.engine.results import load_results
-    from vqla_train.engine.sequence import run_sequence
-    from vqla_train.engine.settings import gather
+    from vqla_train.core.results import load_results
     from vqla_train.report.terminal import print_forgetting, print_stage
+    from vqla_train.runs.settings import gather
+    from vqla_train.workflows.sequence import run_sequence
 
     values = gather(config, assignments, method=method, preset=preset, seed=seed)
     if scenario and start_from:
         raise UsageError("--scenario starts a new model, so it cannot go with --from.")
     if scenario:
-        from vqla_train.vqacl.command import sequence_command
+        from vqla_train.cli.vqacl import sequence_command
 
         return sequence_command(names or [], values, out, workspace, json)
     show = (lambda *_: None) if json else print_stage
@@ -63,8 +63,8 @@ def evaluate(
     \b
     Example: vqla-train evaluate runs/first chole-a chole-b
     """
-    from vqla_train.engine import evaluation
     from vqla_train.report.terminal import print_evaluation
+    from vqla_train.runs import evaluation
 
     scores = evaluation.evaluate(run, names or (), workspace)
     print_json(scores) if json else print_evaluation(scores.final, scores.blind)

@@ -1,1 +1,1 @@
-"""The one gradient loop, the stage sequence, checkpoints and configs."""
+"""Learners, and the one gradient loop. It knows no method, run or report."""

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from pydantic import ConfigDict, Field, model_validator
 
 from vqla_data.schema import Record
-from vqla_train.vqacl.config import VqaclConfig
+from vqla_train.scenarios.vqacl_config import VqaclConfig
 
 Preset = Literal["paper", "small"]
 Architecture = Literal["visualbert", "vl-t5"]

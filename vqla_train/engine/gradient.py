@@ -13,17 +13,17 @@ from vqla_data.features.recipe import Recipe, recipe_for
 from vqla_data.runtime.devices import autocast_dtype
 from vqla_data.schema import Box, Prediction
 from vqla_data.scoring.metrics import headline, mark, summarise
+from vqla_train.core.batch import Batch, join
+from vqla_train.core.stage import Queries, Samples, Stage
+from vqla_train.core.tensors import load_tensors, prefixed, save_tensors, under
 from vqla_train.engine.config import RunConfig
-from vqla_train.engine.learner import SAMPLES, Learner, Session
+from vqla_train.engine.learner import SAMPLES, Learner, StageContext
 from vqla_train.engine.loop import Schedule, fit, reseed
 from vqla_train.engine.sharing import shared_weights
-from vqla_train.engine.stage import Queries, Samples, Stage
 from vqla_train.engine.step import Stepper
-from vqla_train.engine.table import NO_IMAGE, BatchFunction, Table
-from vqla_train.engine.tensors import load_tensors, prefixed, save_tensors, under
+from vqla_train.engine.table import NO_IMAGE, BatchFunction, SampleTable
 from vqla_train.models import build_model
 from vqla_train.models.base import Answers, Model, Output
-from vqla_train.models.batch import Batch, join
 from vqla_train.models.boxes import box_loss, to_corners
 from vqla_train.models.visual_bert import VisualBert
 from vqla_train.models.words import TOKENIZER, Words, read_tokenizer
@@ -65,13 +65,13 @@ class Method(Learner):
         """Texts beside the questions whose words the model must learn."""
         return ()
 
-    def before_stage(self, stage: Stage, table: Table) -> None:
+    def before_stage(self, stage: Stage, table: SampleTable) -> None:
         """The model has grown but not moved, so it is still the teacher. Add columns to `table.columns` here."""
 
     def loss(self, batch: Batch) -> Tensor:
         return self.task_loss(self.model(batch), batch)
 
-    def after_stage(self, stage: Stage, table: Table) -> None:
+    def after_stage(self, stage: Stage, table: SampleTable) -> None:
         """Keep what later stages need."""
 
     def answer(self, batch: Batch, stage: str | None) -> Answers:
@@ -102,9 +102,9 @@ class Method(Learner):
         # Training in fp16 would need loss scaling, which makes the host wait; such GPUs train in fp32.
         return torch.autocast(self.device, dtype, cache_enabled=False) if dtype == torch.bfloat16 else nullcontext()
 
-    def collect(self, samples: Table | Batch, function: BatchFunction) -> Batch:
+    def collect(self, samples: SampleTable | Batch, function: BatchFunction) -> Batch:
         """The columns that `function` gives for all samples, in evaluation mode."""
-        if isinstance(samples, Table):
+        if isinstance(samples, SampleTable):
             batches = samples.batches(INFERENCE_BATCH)
         else:
             batches = (samples.take(slice(at, at + INFERENCE_BATCH)) for at in range(0, samples.size, INFERENCE_BATCH))
@@ -117,7 +117,7 @@ class Method(Learner):
     def choose_recipe(self) -> Recipe | None:
         return None if self.config.backbone == "none" else recipe_for(self.config.backbone or "resnet18")
 
-    def prepare(self, stage: Stage) -> Table:
+    def prepare(self, stage: Stage) -> SampleTable:
         """Make or grow the model for a stage, and give the stage's samples."""
         reseed(self.config.seed, len(self.stages), "grow")
         parts = [*stage.earlier, stage.train]
@@ -129,7 +129,7 @@ class Method(Learner):
         self.model.grow([pair for part in parts for pair in part.pairs], self.extra_texts(stage))
         self.model.to(self.device)
         queries = [part.queries(self.recipe) for part in parts]
-        table = Table(self.model, queries, self.device, self.config.train.feature_gb)
+        table = SampleTable(self.model, queries, self.device, self.config.train.feature_gb)
         table.add_targets(self.model, parts, stage)
         self.knows_boxes |= bool(table.columns["has_box"].any())
         self.before_stage(stage, table)
@@ -143,15 +143,15 @@ class Method(Learner):
         parameters: list[Tensor] = [parameter for parameter in self.model.parameters() if parameter.requires_grad]
         return Stepper(loss, parameters, self.config.train, self.capturable and self.model.capturable)
 
-    def learn(self, stage: Stage, session: Session) -> None:
+    def learn(self, stage: Stage, context: StageContext) -> None:
         table = self.prepare(stage)
         schedule = Schedule(stage.name, (self.config.seed, len(self.stages)), *self.schedule(stage), self.config.train)
         val = stage.val
         shareable = self.plain_first_stage and not self.stages
         alike = self.config.model_dump(include={"seed", "device", "model", "train"}), self.mu, self.recipe
-        with shared_weights(session, self.model, alike if shareable else None) as found:
+        with shared_weights(context, self.model, alike if shareable else None) as found:
             if not found:
-                fit(self.model, self.stepper(), table, schedule, session, (lambda: self._score(val)) if val else None)
+                fit(self.model, self.stepper(), table, schedule, context, (lambda: self._score(val)) if val else None)
         reseed(self.config.seed, len(self.stages), "after")
         self.model.eval()
         self.after_stage(stage, table)
@@ -170,7 +170,7 @@ class Method(Learner):
             texts.extend(answers.texts)
             return {"confidence": answers.confidences, "corners": to_corners(answers.boxes).clamp(0, 1)}
 
-        found = self.collect(Table(self.model, [queries], self.device, self.config.train.feature_gb), answer)
+        found = self.collect(SampleTable(self.model, [queries], self.device, self.config.train.feature_gb), answer)
         if not all(column.isfinite().all() for column in found.values()):
             raise VqlaError("The model's output is NaN; train it again with a lower learning rate.")
         rows = zip(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from vqla_data.runtime.allocator import reuse_freed_memory
 from vqla_data.schema import Prediction, Record
-from vqla_train.engine.stage import Queries, Stage
+from vqla_train.core.stage import Queries, Stage
 
 if TYPE_CHECKING:
     from vqla_data.features.recipe import Recipe
@@ -19,7 +19,7 @@ SAMPLES = "samples.safetensors"
 
 
 @dataclass
-class Session:
+class StageContext:
     """What the runner offers a learner during one stage, and what it gets back."""
 
     scratch: Path | None = None
@@ -70,7 +70,7 @@ class Learner(ABC):
         return False
 
     @abstractmethod
-    def learn(self, stage: Stage, session: Session) -> None: ...
+    def learn(self, stage: Stage, context: StageContext) -> None: ...
 
     @abstractmethod
     def predict(self, queries: Queries) -> list[Prediction]:

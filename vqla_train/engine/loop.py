@@ -12,11 +12,11 @@ from torch import Tensor, nn
 
 from vqla_data.errors import VqlaError
 from vqla_data.progress import progress_bar, say
+from vqla_train.core.tensors import load_tensors, prefixed, save_tensors, under
 from vqla_train.engine.config import TrainConfig
-from vqla_train.engine.learner import Session
+from vqla_train.engine.learner import StageContext
 from vqla_train.engine.step import Stepper
-from vqla_train.engine.table import Table
-from vqla_train.engine.tensors import load_tensors, prefixed, save_tensors, under
+from vqla_train.engine.table import SampleTable
 
 EPOCH_FILE = "epoch.safetensors"
 # A checkpoint of the `paper` model takes longer to write than a GPU takes for an epoch. So an epoch is saved
@@ -69,16 +69,16 @@ class Progress:
 def fit(
     model: nn.Module,
     stepper: Stepper,
-    table: Table,
+    table: SampleTable,
     schedule: Schedule,
-    session: Session,
+    context: StageContext,
     validate: Callable[[], float] | None = None,
 ) -> None:
     """Train for the schedule's epochs. With `validate`, end on the epoch that it scores best; else on the last."""
-    progress, file = Progress(), session.scratch and session.scratch / EPOCH_FILE
+    progress, file = Progress(), context.scratch and context.scratch / EPOCH_FILE
     if file and file.exists():
         progress = Progress.restore(file, model, stepper)
-        session.borrowed_seconds += progress.seconds
+        context.borrowed_seconds += progress.seconds
         say(f"Going on after epoch {len(progress.losses)} of {schedule.epochs}.")
     size = schedule.config.batch_size
     steps, saved_at = math.ceil(len(table) / size), progress.seconds
@@ -101,7 +101,7 @@ def fit(
                     "rate or the method's loss weights with --set."
                 )
             progress.losses.append(loss)
-            session.on_epoch(epoch, loss)
+            context.on_epoch(epoch, loss)
             if validate and (score := validate()) > (-math.inf if progress.best_score is None else progress.best_score):
                 progress.best_score = score
                 progress.best = {name: value.clone() for name, value in model.state_dict().items()}
@@ -112,4 +112,4 @@ def fit(
                 saved_at = progress.seconds
     if progress.best:
         model.load_state_dict(progress.best)
-    session.losses += progress.losses
+    context.losses += progress.losses

@@ -6,8 +6,8 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from vqla_train.core.batch import Batch
 from vqla_train.engine.config import TrainConfig
-from vqla_train.models.batch import Batch
 
 WARM_UP_STEPS = 2
 

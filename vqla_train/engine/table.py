@@ -10,9 +10,9 @@ from torch import Tensor
 from vqla_data.errors import VqlaError
 from vqla_data.features.file import FeatureFile
 from vqla_data.schema import Box
-from vqla_train.engine.stage import Features, Queries, Samples, Stage
+from vqla_train.core.batch import Batch
+from vqla_train.core.stage import Features, Queries, Samples, Stage
 from vqla_train.models.base import Model
-from vqla_train.models.batch import Batch
 from vqla_train.models.boxes import from_corners
 
 CPU_FEATURE_BYTES = 2 << 30
@@ -68,7 +68,7 @@ class Visuals:
         return features.pin_memory().to(self.device, non_blocking=True) if self.device == "cuda" else features
 
 
-class Table:
+class SampleTable:
     def __init__(self, model: Model, parts: Sequence[Queries], device: str, feature_gb: float | None = None) -> None:
         self.device = device
         self.visuals = Visuals(parts, model.visual_shape, device, feature_gb)

@@ -8,7 +8,7 @@ from vqla_train.engine.learner import Learner
 
 _BUILT_IN = {
     "blind": "blind:BlindLearner",
-    "analytic": "analytic:Analytic",
+    "analytic": "analytic.learner:Analytic",
     "cs-vqla": "cs_vqla:CsVqla",
     "ft": "ft:FineTuning",
     "joint": "joint:Joint",

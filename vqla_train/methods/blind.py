@@ -5,9 +5,9 @@ from pathlib import Path
 from vqla_data.schema import Prediction
 from vqla_data.scoring.blind import Blind
 from vqla_data.store.records import read_document
+from vqla_train.core.stage import Queries, Stage
 from vqla_train.engine.config import RunConfig
-from vqla_train.engine.learner import Learner, Session
-from vqla_train.engine.stage import Queries, Stage
+from vqla_train.engine.learner import Learner, StageContext
 
 
 class BlindLearner(Learner):
@@ -19,7 +19,7 @@ class BlindLearner(Learner):
         super().__init__(config, device)
         self.counts = Blind()
 
-    def learn(self, stage: Stage, session: Session) -> None:
+    def learn(self, stage: Stage, context: StageContext) -> None:
         self.counts.learn(stage.train.pairs, stage.train.frames)
 
     def predict(self, queries: Queries) -> list[Prediction]:

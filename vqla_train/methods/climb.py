@@ -7,11 +7,11 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
+from vqla_train.core.batch import Batch
+from vqla_train.core.stage import Stage
 from vqla_train.engine.gradient import ClassifierMethod
-from vqla_train.engine.stage import Stage
-from vqla_train.engine.table import Table
+from vqla_train.engine.table import SampleTable
 from vqla_train.models.base import Answers
-from vqla_train.models.batch import Batch
 from vqla_train.models.words import UNKNOWN
 
 
@@ -49,7 +49,7 @@ class Climb(ClassifierMethod):
     def _adapt(self, stage: int, module: nn.Module, site: nn.Module, inputs: object, output: Tensor) -> Tensor:
         return output + module(output) if stage == self.active else output
 
-    def before_stage(self, stage: Stage, table: Table) -> None:
+    def before_stage(self, stage: Stage, table: SampleTable) -> None:
         self.notes.setdefault("classes", []).append(len(self.model.answers))
         self.notes.setdefault("words", []).append(len(self.model.words))
 

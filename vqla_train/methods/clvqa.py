@@ -8,10 +8,10 @@ from pydantic import Field
 from torch import Tensor
 
 from vqla_data.schema import QAPair
+from vqla_train.core.batch import Batch, join, padded
+from vqla_train.core.stage import Stage
 from vqla_train.engine.gradient import ClassifierMethod
-from vqla_train.engine.stage import Stage
-from vqla_train.engine.table import Table
-from vqla_train.models.batch import Batch, join, padded
+from vqla_train.engine.table import SampleTable
 
 
 def relations(pairs: list[QAPair]) -> list[str]:
@@ -46,7 +46,7 @@ class Clvqa(ClassifierMethod):
         ]
         return self.described
 
-    def before_stage(self, stage: Stage, table: Table) -> None:
+    def before_stage(self, stage: Stage, table: SampleTable) -> None:
         described = table.columns["described"] = self.model.tokenize(self.described).to(self.device)
         table.columns["tokens"] = padded(table.columns["tokens"], described.shape[1:])
         if self.stages:
@@ -69,7 +69,7 @@ class Clvqa(ClassifierMethod):
         boxes = self.box_term(output._replace(boxes=output.boxes[: batch.size]), batch)
         return self.mu * self.model.answer_loss(output, both).mean() + boxes
 
-    def after_stage(self, stage: Stage, table: Table) -> None:
+    def after_stage(self, stage: Stage, table: SampleTable) -> None:
         counts = Counter({(text, label): count for text, label, count in self.notes.get("counts", [])})
         counts.update(zip(self.described, table.columns["label"].tolist(), strict=True))
         self.notes["counts"] = [[text, label, count] for (text, label), count in sorted(counts.items())]

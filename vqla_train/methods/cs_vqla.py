@@ -7,9 +7,10 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn import functional as F
 
+from vqla_train.core.batch import Batch
+from vqla_train.core.stage import Stage
 from vqla_train.engine.gradient import ClassifierMethod
-from vqla_train.engine.stage import Stage
-from vqla_train.engine.table import Table
+from vqla_train.engine.table import SampleTable
 from vqla_train.methods.parts.distillation import (
     align_weights,
     feature_distance,
@@ -17,7 +18,6 @@ from vqla_train.methods.parts.distillation import (
     teacher_columns,
 )
 from vqla_train.models.base import Answers, Output
-from vqla_train.models.batch import Batch
 from vqla_train.models.calibration import Calibration
 
 
@@ -72,7 +72,7 @@ class CsVqla(ClassifierMethod):
             calibrated = self.model.extras["calibration"](features)
         return self.model.heads(features if self.released else calibrated)._replace(features=features), calibrated
 
-    def before_stage(self, stage: Stage, table: Table) -> None:
+    def before_stage(self, stage: Stage, table: SampleTable) -> None:
         if self.stages:
             table.columns.update(teacher_columns(self, table, lambda batch: self.forward(batch)[0]))
             self.overlapping = table.columns["label"].bincount(minlength=self.old_classes)[: self.old_classes] > 0
@@ -92,7 +92,7 @@ class CsVqla(ClassifierMethod):
             on_features = (calibrated - batch["teacher_features"]).square().sum(-1).mean()
         return settings.alpha * task + settings.beta * on_logits + settings.gamma * on_features
 
-    def after_stage(self, stage: Stage, table: Table) -> None:
+    def after_stage(self, stage: Stage, table: SampleTable) -> None:
         if self.settings.weight_aligning:
             align_weights(self.model.heads.weight, self.old_classes)
 

@@ -4,10 +4,10 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
+from vqla_train.core.batch import Batch, join
 from vqla_train.methods.er import ExperienceReplay
 from vqla_train.methods.parts.memory import draw
 from vqla_train.models.base import Output
-from vqla_train.models.batch import Batch, join
 
 
 def logit_error(logits: Tensor, stored: Tensor) -> Tensor:

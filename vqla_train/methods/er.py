@@ -3,11 +3,11 @@
 from pydantic import Field
 from torch import Tensor
 
+from vqla_train.core.batch import Batch, join
+from vqla_train.core.stage import Stage
 from vqla_train.engine.gradient import Method
-from vqla_train.engine.stage import Stage
-from vqla_train.engine.table import Table
+from vqla_train.engine.table import SampleTable
 from vqla_train.methods.parts.memory import pick, reservoir, with_replay
-from vqla_train.models.batch import Batch, join
 
 
 class ExperienceReplay(Method):
@@ -29,7 +29,7 @@ class ExperienceReplay(Method):
         """Samples as they are stored."""
         return samples
 
-    def after_stage(self, stage: Stage, table: Table) -> None:
+    def after_stage(self, stage: Stage, table: SampleTable) -> None:
         held, seen = (self.memory.size, self.notes["seen"]) if self.memory else (0, 0)
         index = reservoir(held, seen, len(table), self.settings.memory)
         old, new = (pick(self.memory, table, index[mask]) for mask in (index < held, index >= held))

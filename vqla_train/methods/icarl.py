@@ -5,13 +5,13 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn import functional as F
 
+from vqla_train.core.batch import Batch
+from vqla_train.core.stage import Stage
 from vqla_train.engine.gradient import ClassifierMethod
-from vqla_train.engine.stage import Stage
-from vqla_train.engine.table import Table
+from vqla_train.engine.table import SampleTable
 from vqla_train.methods.parts.distillation import add_teacher, knowledge_distillation
 from vqla_train.methods.parts.memory import class_sums, features_of, herded_memory, with_replay
 from vqla_train.models.base import Answers
-from vqla_train.models.batch import Batch
 
 COSINE_SCALE = 20  # turns cosines into confidences; the nearest mean is the same at any scale
 
@@ -29,7 +29,7 @@ class Icarl(ClassifierMethod):
     def keeps_samples(self) -> bool:
         return self.settings.memory > 0
 
-    def before_stage(self, stage: Stage, table: Table) -> None:
+    def before_stage(self, stage: Stage, table: SampleTable) -> None:
         self.state.clear()  # the means are of the old model; validation uses the answer head
         add_teacher(self, table)
 
@@ -42,7 +42,7 @@ class Icarl(ClassifierMethod):
             loss = loss + self.mu * distilled
         return loss
 
-    def after_stage(self, stage: Stage, table: Table) -> None:
+    def after_stage(self, stage: Stage, table: SampleTable) -> None:
         if self.keeps_samples:
             self.memory = herded_memory(self, table, self.settings.memory)
             kept = features_of(self, self.memory)

@@ -7,11 +7,11 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from vqla_data.errors import UsageError
-from vqla_train.engine.stage import Stage
-from vqla_train.engine.table import Table
+from vqla_train.core.batch import Batch
+from vqla_train.core.stage import Stage
+from vqla_train.engine.table import SampleTable
 from vqla_train.methods.parts.distillation import feature_distance
 from vqla_train.methods.parts.prototypes import PrototypeMethod
-from vqla_train.models.batch import Batch
 
 PAIRINGS, MOST_CLASSES = 4, 200
 
@@ -41,7 +41,7 @@ class Il2a(PrototypeMethod):
         margins = semantic_margins(self.model.heads.weight, self.state["covariances"], self.settings.eta)
         return super().prototype_logits(classes) + margins.index_select(0, classes)
 
-    def before_stage(self, stage: Stage, table: Table) -> None:
+    def before_stage(self, stage: Stage, table: SampleTable) -> None:
         super().before_stage(stage, table)
         classes, table.columns["rank"] = table.columns["label"].unique(return_inverse=True)
         if len(classes) > MOST_CLASSES:
@@ -68,6 +68,6 @@ class Il2a(PrototypeMethod):
             answers = answers + self.prototype_loss(size) + self.settings.feature_weight * moved
         return self.mu * answers + self.box_term(output, batch)
 
-    def after_stage(self, stage: Stage, table: Table) -> None:
+    def after_stage(self, stage: Stage, table: SampleTable) -> None:
         del self.model.extras["mixed"]
         super().after_stage(stage, table)

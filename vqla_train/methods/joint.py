@@ -1,7 +1,7 @@
 """The ceiling: no continual learning at all."""
 
+from vqla_train.core.stage import Stage
 from vqla_train.engine.gradient import Method
-from vqla_train.engine.stage import Stage
 
 
 class Joint(Method):

@@ -3,11 +3,11 @@
 from pydantic import Field
 from torch import Tensor
 
+from vqla_train.core.batch import Batch
+from vqla_train.core.stage import Stage
 from vqla_train.engine.gradient import ClassifierMethod
-from vqla_train.engine.stage import Stage
-from vqla_train.engine.table import Table
+from vqla_train.engine.table import SampleTable
 from vqla_train.methods.parts.distillation import add_teacher, knowledge_distillation
-from vqla_train.models.batch import Batch
 
 
 class Lwf(ClassifierMethod):
@@ -20,7 +20,7 @@ class Lwf(ClassifierMethod):
         temperature: float = Field(2, gt=0)
         box_distillation: float = Field(0, ge=0, description="The weight of L1 to the teacher's box.")
 
-    def before_stage(self, stage: Stage, table: Table) -> None:
+    def before_stage(self, stage: Stage, table: SampleTable) -> None:
         add_teacher(self, table)
 
     def loss(self, batch: Batch) -> Tensor:

@@ -2,9 +2,9 @@
 
 from torch import Tensor
 
+from vqla_train.core.batch import Batch
 from vqla_train.methods.parts.importance import ImportanceMethod
 from vqla_train.models.base import Output
-from vqla_train.models.batch import Batch
 
 
 class Mas(ImportanceMethod):

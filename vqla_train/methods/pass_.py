@@ -3,9 +3,9 @@
 import torch
 from torch import Tensor
 
+from vqla_train.core.batch import Batch
 from vqla_train.methods.parts.distillation import feature_distance
 from vqla_train.methods.parts.prototypes import PrototypeMethod
-from vqla_train.models.batch import Batch
 
 
 class Pass(PrototypeMethod):

@@ -6,10 +6,10 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils import parametrize
 
-from vqla_train.engine.stage import Stage
-from vqla_train.engine.table import Table
+from vqla_train.core.batch import Batch
+from vqla_train.core.stage import Stage
+from vqla_train.engine.table import SampleTable
 from vqla_train.methods.parts.prototypes import PrototypeMethod
-from vqla_train.models.batch import Batch
 
 
 class SideBranch(nn.Module):
@@ -31,7 +31,7 @@ class Ssre(PrototypeMethod):
     def _linear_layers(self) -> list[nn.Linear]:
         return [module for module in self.model.layers.modules() if isinstance(module, nn.Linear)]
 
-    def before_stage(self, stage: Stage, table: Table) -> None:
+    def before_stage(self, stage: Stage, table: SampleTable) -> None:
         super().before_stage(stage, table)
         if self.stages:
             self.model.requires_grad_(False).heads.requires_grad_(True)
@@ -51,7 +51,7 @@ class Ssre(PrototypeMethod):
         answers = ((1 - alike) * each).mean() + self.settings.feature_weight * moved + self.prototype_loss(batch.size)
         return self.mu * answers + self.box_term(output, batch)
 
-    def after_stage(self, stage: Stage, table: Table) -> None:
+    def after_stage(self, stage: Stage, table: SampleTable) -> None:
         if self.stages:
             for layer in self._linear_layers():
                 parametrize.remove_parametrizations(layer, "weight")

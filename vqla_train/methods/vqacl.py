@@ -5,12 +5,12 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from vqla_train.core.batch import Batch, padded
+from vqla_train.core.stage import Stage
 from vqla_train.engine.gradient import Method
-from vqla_train.engine.stage import Stage
-from vqla_train.engine.table import Table
+from vqla_train.engine.table import SampleTable
 from vqla_train.methods.parts.memory import pick, with_replay
 from vqla_train.models.base import Encoding
-from vqla_train.models.batch import Batch, padded
 
 
 class Prototypes(nn.Module):
@@ -87,7 +87,7 @@ class Vqacl(Method):
         """Which remembered samples are of the stage's group: all, if it has none."""
         return (self.memory["group"] == stage.group) | (not stage.group)
 
-    def before_stage(self, stage: Stage, table: Table) -> None:
+    def before_stage(self, stage: Stage, table: SampleTable) -> None:
         # In a sequence of datasets, which has no groups, each stage is a task.
         self.notes["tasks"] = 1 + (stage.task if stage.group else self.notes.get("tasks", 0))
         table.columns["task"].fill_(self.notes["tasks"] - 1)
@@ -98,7 +98,7 @@ class Vqacl(Method):
     def loss(self, batch: Batch) -> Tensor:
         return super().loss(with_replay(batch, self.replayed))
 
-    def after_stage(self, stage: Stage, table: Table) -> None:
+    def after_stage(self, stage: Stage, table: SampleTable) -> None:
         """Each of this group's tasks keeps an equal share. Other groups' shrink after their own next sub-task."""
         groups = self.config.vqacl.groups if stage.group and self.config.vqacl else 1
         share = self.settings.memory // self.notes["tasks"] // groups

@@ -5,12 +5,12 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn import functional as F
 
+from vqla_train.core.batch import Batch, padded
+from vqla_train.core.stage import Stage
 from vqla_train.engine.gradient import Method
-from vqla_train.engine.stage import Stage
-from vqla_train.engine.table import Table
+from vqla_train.engine.table import SampleTable
 from vqla_train.methods.parts.distillation import add_teacher
 from vqla_train.methods.parts.memory import class_sums, features_of, herded_memory, with_replay
-from vqla_train.models.batch import Batch, padded
 
 MARGIN = 0.1
 
@@ -44,7 +44,7 @@ class VisualSearch(Method):
     def keeps_samples(self) -> bool:
         return True
 
-    def before_stage(self, stage: Stage, table: Table) -> None:
+    def before_stage(self, stage: Stage, table: SampleTable) -> None:
         add_teacher(self, table)
         if self.stages:
             self.centres = self.state["sums"] / self.state["counts"][:, None].clamp_min(1)
@@ -62,7 +62,7 @@ class VisualSearch(Method):
             )
         return loss
 
-    def after_stage(self, stage: Stage, table: Table) -> None:
+    def after_stage(self, stage: Stage, table: SampleTable) -> None:
         found = features_of(self, table)
         totals = class_sums(F.normalize(found["features"]), found["label"], len(self.model.answers))
         for name, total in zip(("sums", "counts"), totals, strict=True):

@@ -3,11 +3,11 @@
 from pydantic import Field
 from torch import Tensor
 
+from vqla_train.core.batch import Batch
+from vqla_train.core.stage import Stage
 from vqla_train.engine.gradient import ClassifierMethod
-from vqla_train.engine.stage import Stage
-from vqla_train.engine.table import Table
+from vqla_train.engine.table import SampleTable
 from vqla_train.methods.parts.distillation import add_teacher, align_weights, knowledge_distillation
-from vqla_train.models.batch import Batch
 
 
 class WeightAligning(ClassifierMethod):
@@ -18,7 +18,7 @@ class WeightAligning(ClassifierMethod):
     class Settings(ClassifierMethod.Settings):
         temperature: float = Field(2, gt=0)
 
-    def before_stage(self, stage: Stage, table: Table) -> None:
+    def before_stage(self, stage: Stage, table: SampleTable) -> None:
         add_teacher(self, table)
 
     def loss(self, batch: Batch) -> Tensor:
@@ -31,5 +31,5 @@ class WeightAligning(ClassifierMethod):
         answers = (1 - old) * self.model.answer_loss(output, batch).mean() + old * distilled
         return self.mu * answers + self.box_term(output, batch)
 
-    def after_stage(self, stage: Stage, table: Table) -> None:
+    def after_stage(self, stage: Stage, table: SampleTable) -> None:
         align_weights(self.model.heads.weight, self.old_classes)

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from vqla_data.schema import QAPair
+from vqla_train.core.batch import Batch
 from vqla_train.engine.config import ModelConfig
-from vqla_train.models.batch import Batch
 from vqla_train.models.words import Words
 
 

@@ -6,9 +6,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from vqla_train.core.batch import Batch
 from vqla_train.engine.config import ModelConfig
 from vqla_train.models.base import Answers, Encoding, Model, Output, append_rows
-from vqla_train.models.batch import Batch
 from vqla_train.models.boxes import box_head
 from vqla_train.models.encoder_layer import NORM_EPSILON, EncoderLayer, Packing, drop
 from vqla_train.models.words import PAD, Words

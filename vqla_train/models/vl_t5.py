@@ -10,9 +10,9 @@ from transformers import T5Config, T5Model
 
 from vqla_data.errors import UsageError
 from vqla_data.schema import QAPair
+from vqla_train.core.batch import Batch
 from vqla_train.engine.config import ModelConfig
 from vqla_train.models.base import Answers, Encoding, Model, Output, append_rows
-from vqla_train.models.batch import Batch
 from vqla_train.models.boxes import box_head
 from vqla_train.models.words import PAD, UNKNOWN, Words
 

@@ -9,7 +9,7 @@ from vqla_data.pages.html import Block, write_page
 from vqla_data.pages.text import markdown_text, to_latex, to_markdown
 from vqla_data.store.atomic import write_text
 from vqla_data.store.workspace import WorkspaceLike
-from vqla_train.engine.results import load_results
+from vqla_train.core.results import load_results
 from vqla_train.report.comparison_csv import stages_csv, summary_csv
 from vqla_train.report.comparison_page import comparison_page, leader
 from vqla_train.report.comparison_tables import difference_table, keys_of, stage_table, summary_table

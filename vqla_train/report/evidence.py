@@ -13,7 +13,7 @@ from vqla_data.schema import Frame, FrameKey, Prediction, QAPair
 from vqla_data.scoring.metrics import Mark, mark
 from vqla_data.store.dataset import Dataset
 from vqla_data.store.workspace import WorkspaceLike
-from vqla_train.engine.results import Results, load_predictions, predictions_file
+from vqla_train.core.results import Results, load_predictions, predictions_file
 from vqla_train.report.intervals import Bootstrap, Interval, Values
 from vqla_train.report.parts import AVERAGE
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from vqla_data.pages.table import GROUP_NAMES
 from vqla_data.scoring import continual
 from vqla_data.scoring.metrics import Scores
-from vqla_train.engine.results import Breakdown, StageResult, Summary
+from vqla_train.core.results import Breakdown, StageResult, Summary
 
 BLIND = "blind"
 AVERAGE = "average"

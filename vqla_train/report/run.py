@@ -8,7 +8,7 @@ from vqla_data.pages.html import Block, Fact, Figure, Gallery, Page, write_page
 from vqla_data.pages.plots import line_chart
 from vqla_data.pages.table import Column, Table, number
 from vqla_data.store.workspace import WorkspaceLike
-from vqla_train.engine.results import Results, load_results
+from vqla_train.core.results import Results, load_results
 from vqla_train.report import wording
 from vqla_train.report.evidence import Differences, Evidence, Run
 from vqla_train.report.examples import best_and_worst, confusion_table

@@ -7,7 +7,7 @@ from statistics import fmean, stdev
 from pydantic import Field
 
 from vqla_data.schema import FORMAT_VERSION, Record
-from vqla_train.engine.results import StageResult
+from vqla_train.core.results import StageResult
 from vqla_train.report.evidence import Differences, Run
 from vqla_train.report.parts import Part, backward_transfer, forgetting, parts
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from vqla_data.pages.table import Cell, Column, Table, number
 from vqla_data.scoring.metrics import Scores
-from vqla_train.engine.results import Summary
+from vqla_train.core.results import Summary
 from vqla_train.report.parts import AVERAGE, BLIND, KINDS, main_keys, part_name, parts, score_name
 
 History = Mapping[str, Mapping[str, float]]

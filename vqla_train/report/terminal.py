@@ -7,7 +7,7 @@ from vqla_data.cli.common import console as stdout
 from vqla_data.pages.table import number
 from vqla_data.pages.text import print_table
 from vqla_data.scoring.metrics import OPEN_ENDED
-from vqla_train.engine.results import Results, StageResult, Summary
+from vqla_train.core.results import Results, StageResult, Summary
 from vqla_train.report.comparison_tables import difference_table, summary_table
 from vqla_train.report.parts import AVERAGE, backward_transfer, forgetting, main_keys, score_name
 from vqla_train.report.summary import Comparison

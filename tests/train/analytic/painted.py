@@ -3,7 +3,7 @@
 import numpy as np
 
 from vqla_data.schema import Box, Frame, SceneObject
-from vqla_train.analytic.grids import Grid
+from vqla_train.methods.analytic.grids import Grid
 
 FRAME = Frame(collection="painted", video="v", frame=0, width=1, height=1)
 GRID = Grid(16, 28, 12, "cpu")

@@ -5,12 +5,12 @@ from torchvision.ops import box_iou
 
 from tests.train.analytic.painted import FRAME, GRID, paint
 from vqla_data.schema import Box, SceneObject
-from vqla_train.analytic.config import AnalyticSettings
-from vqla_train.analytic.detector import Detector
-from vqla_train.analytic.grids import overlaps
-from vqla_train.analytic.patches import PatchExpansion
-from vqla_train.analytic.targets import decode_boxes, encode_boxes, frame_targets
-from vqla_train.analytic.voting import Candidates, vote
+from vqla_train.methods.analytic.config import AnalyticSettings
+from vqla_train.methods.analytic.detector import Detector
+from vqla_train.methods.analytic.grids import overlaps
+from vqla_train.methods.analytic.patches import PatchExpansion
+from vqla_train.methods.analytic.targets import decode_boxes, encode_boxes, frame_targets
+from vqla_train.methods.analytic.voting import Candidates, vote
 
 
 def teach(detector, frames, labelled):

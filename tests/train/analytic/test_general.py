@@ -3,7 +3,7 @@ import torch
 
 from tests.train.analytic.painted import FRAME, GRID, LOOKS, paint
 from vqla_data.schema import QAPair
-from vqla_train.analytic.general import GeneralHead
+from vqla_train.methods.analytic.general import GeneralHead
 
 QUESTIONS = ["What does the left hand hold?", "What does the right hand hold?"]
 

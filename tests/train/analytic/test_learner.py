@@ -10,10 +10,10 @@ from vqla_data.errors import UsageError
 from vqla_data.schema import Box
 from vqla_data.scoring.metrics import mark, summarise
 from vqla_train import run_sequence
-from vqla_train.analytic.heads import labelled_names
-from vqla_train.engine.learner import Session
-from vqla_train.engine.results import load_predictions
-from vqla_train.engine.stage import Stage
+from vqla_train.core.results import load_predictions
+from vqla_train.core.stage import Stage
+from vqla_train.engine.learner import StageContext
+from vqla_train.methods.analytic.heads import labelled_names
 
 SMALL = {"units": 128, "ridge": 3}
 
@@ -21,7 +21,7 @@ SMALL = {"units": 128, "ridge": 3}
 def taught(workspace, parts, **settings):
     learner, _ = learner_after(workspace, "analytic", 0, **SMALL | settings)
     for samples in parts:
-        learner.learn(Stage(samples.name, samples), Session())
+        learner.learn(Stage(samples.name, samples), StageContext())
     return learner
 
 

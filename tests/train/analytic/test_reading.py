@@ -2,7 +2,7 @@ import pytest
 
 from vqla_data.datasets.vocabularies import ENDOVIS18, M2CAI
 from vqla_data.schema import QUADRANTS, Vocabulary, Wordings
-from vqla_train.analytic.reading import Language, Reader
+from vqla_train.methods.analytic.reading import Lexicon, QuestionReader
 
 TOOLS = ["bipolar_forceps", "grasper", "hook", "large_needle_driver", "monopolar_curved_scissors", "prograsp_forceps"]
 TOOLS += ["specimenbag", "Left_Clamp", "Pinça"]
@@ -13,10 +13,10 @@ GERMAN = Wordings(
 
 @pytest.fixture(scope="module")
 def read():
-    language = Language()
+    language = Lexicon()
     for vocabulary in (M2CAI, ENDOVIS18, Vocabulary(questions=GERMAN, aliases={"Haken": "hook"})):
         language.add(vocabulary)
-    return Reader(language, TOOLS, ["kidney"]).read
+    return QuestionReader(language, TOOLS, ["kidney"]).read
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import torch
 
-from vqla_train.analytic.expansion import shuffled, signs
-from vqla_train.analytic.ridge import BLOCK, Regression
+from vqla_train.methods.analytic.expansion import shuffled, signs
+from vqla_train.methods.analytic.ridge import BLOCK, Regression
 
 
 def test_sums_saved_midway_solve_as_numpy_does_on_all_samples():

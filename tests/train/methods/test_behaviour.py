@@ -4,8 +4,8 @@ import pytest
 import torch
 
 from tests.train.tiny import learner_after
-from vqla_train.engine.learner import Session
-from vqla_train.engine.tensors import load_tensors
+from vqla_train.core.tensors import load_tensors
+from vqla_train.engine.learner import StageContext
 from vqla_train.methods.parts.distillation import knowledge_distillation
 
 
@@ -57,7 +57,7 @@ def test_the_teacher_runs_once_a_stage_and_the_student_once_a_step(stages):
         seen[module.training] += len(output)
 
     learner.model.pooler.register_forward_hook(count)
-    learner.learn(plan[1].stage, Session())
+    learner.learn(plan[1].stage, StageContext())
     assert seen == {True: 3 * 280, False: 280}
 
 
@@ -72,7 +72,7 @@ def test_icarl_shares_its_memory_equally_and_drops_tails(stages):
     learner, plan = learner_after(stages, "icarl", 1, memory=48)
     hook = learner.model.answers.index("hook")
     before = learner.memory["visual"][learner.memory["label"] == hook]
-    learner.learn(plan[1].stage, Session())
+    learner.learn(plan[1].stage, StageContext())
     assert learner.memory["label"].bincount().tolist() == [3] * 13
     assert torch.equal(learner.memory["visual"][learner.memory["label"] == hook], before[:3])
 
@@ -93,7 +93,7 @@ def test_pass_draws_around_the_mean_and_keeps_old_only_statistics(stages):
     assert (draws.mean(0) - learner.state["means"][0]).abs().max() < 0.05 * radius
     assert (draws.std(0) / radius - 1).abs().max() < 0.03
     before = learner.state["means"].clone()
-    learner.learn(plan[1].stage, Session())
+    learner.learn(plan[1].stage, StageContext())
     kept = {
         name for name, a, b in zip(learner.model.answers, before, learner.state["means"], strict=False) if a.equal(b)
     }
@@ -131,7 +131,7 @@ def test_climb_never_changes_a_known_stage_s_outputs(stages):
     learner, plan = learner_after(stages, "climb", 0)
     tests, first = plan[-1].tests, {}
     for step in plan:
-        learner.learn(step.stage, Session())
+        learner.learn(step.stage, StageContext())
         # Asked of the last test set, whose words the early stages do not know.
         first[step.stage.name] = learner.predict(tests[-1].queries(learner.recipe, step.stage.name))
     for name, predictions in first.items():
@@ -159,6 +159,6 @@ def test_der_s_stored_logits_never_change_and_beta_weighs_only_the_second_batch(
     batch = first_batch(learner, plan[1])
     torch.testing.assert_close(learner.loss(batch), learner.task_loss(learner.model(batch), batch))
     learner.settings.alpha, learner.settings.beta = 0.3, 0.5
-    learner.learn(plan[1].stage, Session())
+    learner.learn(plan[1].stage, StageContext())
     assert learner.memory["stored_logits"][:280, :12].equal(stored)
     assert learner.memory["stored_logits"][:280, 12:].isnan().all()

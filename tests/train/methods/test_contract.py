@@ -8,11 +8,11 @@ import torch
 from tests.train.tiny import NAMES, TINY, generate_stages, learner_after
 from vqla_data import Workspace
 from vqla_train import evaluate, load_model, load_results, run_sequence
-from vqla_train.engine.learner import SAMPLES, Session
-from vqla_train.engine.results import load_predictions
-from vqla_train.engine.sequence import plan_datasets
-from vqla_train.engine.stage import Samples
+from vqla_train.core.results import load_predictions
+from vqla_train.core.stage import Samples
+from vqla_train.engine.learner import SAMPLES, StageContext
 from vqla_train.methods import get_method, method_names
+from vqla_train.scenarios.sequence import plan_datasets
 
 CASES = [(name, {}) for name in method_names()] + [("icarl", {"memory": 60}), ("cs-vqla", {"losses": "released"})]
 IDS = ["-".join([name, *settings]) for name, settings in CASES]
@@ -91,7 +91,7 @@ def test_a_replayed_graph_trains_as_eager_steps_do(stages, feature_gb):
         learner, plan = learner_after(
             stages, "cs-vqla", 1, **settings, cuda_graphs=graphs, feature_gb=feature_gb, learning_rate=1e-3
         )
-        learner.learn(plan[1].stage, session := Session())
+        learner.learn(plan[1].stage, session := StageContext())
         return session.losses
 
     replayed = trained(True)

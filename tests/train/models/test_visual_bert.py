@@ -4,8 +4,8 @@ from torchvision.ops import box_convert, generalized_box_iou_loss
 
 from tools.benchmarks.train_baseline import ReleasedModel, bert_tokenizer, released_task_loss
 from vqla_data.schema import QAPair
+from vqla_train.core.batch import Batch, join
 from vqla_train.engine.config import ModelConfig
-from vqla_train.models.batch import Batch, join
 from vqla_train.models.boxes import box_loss
 from vqla_train.models.calibration import Calibration, CalibrationBlock
 from vqla_train.models.encoder_layer import drop

@@ -3,10 +3,10 @@ import torch
 from transformers import T5ForConditionalGeneration
 
 from vqla_data.schema import QAPair
-from vqla_train.engine.settings import make_config
+from vqla_train.core.batch import Batch
 from vqla_train.models import build_model
-from vqla_train.models.batch import Batch
 from vqla_train.models.words import Words
+from vqla_train.runs.settings import make_config
 
 PAIRS = [
     QAPair(id="", type="x", video="v", frame=0, split="train", question=question, answer=answer)

@@ -4,8 +4,8 @@ from vqla_data.schema import Prediction
 from vqla_data.scoring.groups import class_groups
 from vqla_data.scoring.metrics import mark
 from vqla_data.store.records import write_lines
-from vqla_train.engine.evaluation import break_down
-from vqla_train.engine.results import RESULTS, Results, StageResult, Summary, predictions_file
+from vqla_train.core.results import RESULTS, Results, StageResult, Summary, predictions_file
+from vqla_train.runs.evaluation import break_down
 
 
 def _marks(dataset, percent):

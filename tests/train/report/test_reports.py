@@ -8,7 +8,7 @@ from lxml import html
 from tests.data.audit.sources import build, write_source
 from tests.train.report.runs import write_run
 from vqla_data import UsageError, build_dataset
-from vqla_train.engine.results import load_results
+from vqla_train.core.results import load_results
 from vqla_train.report import terminal
 from vqla_train.report.comparison import write_comparison
 from vqla_train.report.parts import backward_transfer, forgetting

@@ -4,13 +4,13 @@ import pytest
 import torch
 
 from tests.train.tiny import TINY, learner_after
-from vqla_train.engine.learner import Session
-from vqla_train.engine.settings import make_config
-from vqla_train.engine.trained import Trained
+from vqla_train.core.batch import Batch
+from vqla_train.engine.learner import StageContext
 from vqla_train.methods.vqacl import InvariantFeatures, Prototypes
 from vqla_train.models.base import Encoding
-from vqla_train.models.batch import Batch
-from vqla_train.vqacl.scenario import Scenario
+from vqla_train.runs.settings import make_config
+from vqla_train.runs.trained_model import TrainedModel
+from vqla_train.scenarios.vqacl import Scenario
 
 
 def test_a_prototype_starts_at_its_first_mean_and_moves_only_when_its_label_is_there():
@@ -38,9 +38,9 @@ def test_prototypes_ignore_padding_carry_no_gradient_and_stay_in_evaluation():
 
 def test_the_memory_keeps_equal_cells_and_replays_the_same_group_of_earlier_skills(stages):
     settings = {"method": "vqacl", "memory": 60, "groups": 3, "epochs": 1, "later_epochs": 1}
-    learner = Trained(make_config(TINY | settings)).learner
+    learner = TrainedModel(make_config(TINY | settings)).learner
     for step in Scenario("one", stages).plan(0)[:9]:
-        learner.learn(step.stage, Session())
+        learner.learn(step.stage, StageContext())
         if step.stage.task:
             assert set(learner.replayed["group"].tolist()) == {step.stage.group}
             assert set(learner.replayed["task"].tolist()) == set(range(step.stage.task))

@@ -9,14 +9,14 @@ from tests.data.datasets.open_ended import write_official
 from tests.train.tiny import TINY, flags
 from vqla_data import UsageError, Workspace, build_dataset
 from vqla_data.features.importing import import_features
-from vqla_train.engine.learner import Session
-from vqla_train.engine.results import load_results
-from vqla_train.engine.run_folder import RunFolder
-from vqla_train.engine.settings import make_config
-from vqla_train.engine.trained import Trained
-from vqla_train.vqacl.runs import run_scenario
-from vqla_train.vqacl.scenario import Scenario, tool_groups
-from vqla_train.vqacl.summary import _figures
+from vqla_train.core.results import load_results
+from vqla_train.engine.learner import StageContext
+from vqla_train.report.vqacl_summary import _figures
+from vqla_train.runs.folder import RunFolder
+from vqla_train.runs.settings import make_config
+from vqla_train.runs.trained_model import TrainedModel
+from vqla_train.scenarios.vqacl import Scenario, tool_groups
+from vqla_train.workflows.compare_vqacl import run_scenario
 
 QUICK = TINY | {"epochs": 1, "later_epochs": 1}
 ASKED = {"where is the": "left", "how many": "2", "why": "for fun"}
@@ -128,9 +128,9 @@ def test_imported_regions_reach_the_model_with_their_boxes(vqa, tmp_path):
             file.create_group(f"COCO_val2014_{image:012}").update(regions)
     scenario = Scenario("vqa-v2", vqa)
     import_features(scenario.dataset, [tmp_path / "regions.h5"])
-    learner = Trained(make_config(QUICK | {"method": "vqacl", "architecture": "vl-t5"})).learner
+    learner = TrainedModel(make_config(QUICK | {"method": "vqacl", "architecture": "vl-t5"})).learner
     for step in scenario.plan(0)[:3]:
-        learner.learn(step.stage, Session())
+        learner.learn(step.stage, StageContext())
     memory = learner.memory
     assert memory["regions"][:, 0, 2].tolist() == pytest.approx(
         ((memory["visual"][:, 0, 0] + 10) / 100).tolist(), abs=1e-3

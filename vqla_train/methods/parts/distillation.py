@@ -5,13 +5,15 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from vqla_train.core.batch import Batch
 from vqla_train.engine.gradient import Method
-from vqla_train.engine.table import Table
+from vqla_train.engine.table import SampleTable
 from vqla_train.models.base import Output
-from vqla_train.models.batch import Batch
 
 
-def teacher_columns(method: Method, samples: Table | Batch, forward: Callable[[Batch], Output] | None = None) -> Batch:
+def teacher_columns(
+    method: Method, samples: SampleTable | Batch, forward: Callable[[Batch], Output] | None = None
+) -> Batch:
     """The previous stage's outputs. Before a stage the model is still that teacher, so no copy of it is made."""
 
     def teach(batch: Batch) -> dict[str, Tensor]:
@@ -24,7 +26,7 @@ def teacher_columns(method: Method, samples: Table | Batch, forward: Callable[[B
     return method.collect(samples, teach)
 
 
-def add_teacher(method: Method, table: Table) -> None:
+def add_teacher(method: Method, table: SampleTable) -> None:
     """From the second stage on, give the stage's samples and any remembered ones the teacher's columns."""
     if method.stages:
         table.columns.update(teacher_columns(method, table))

@@ -7,11 +7,11 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
+from vqla_train.core.batch import Batch, padded
+from vqla_train.core.stage import Stage
 from vqla_train.engine.gradient import Method
-from vqla_train.engine.stage import Stage
-from vqla_train.engine.table import Table
+from vqla_train.engine.table import SampleTable
 from vqla_train.models.base import Output
-from vqla_train.models.batch import Batch, padded
 
 
 def mean_gradient_power(values: Iterable[Tensor], parameters: Sequence[Tensor], power: int) -> list[Tensor]:
@@ -54,7 +54,7 @@ class ImportanceMethod(Method):
             for name, parameter in self.model.named_parameters()
         }
 
-    def before_stage(self, stage: Stage, table: Table) -> None:
+    def before_stage(self, stage: Stage, table: SampleTable) -> None:
         self.anchor, self.importance = _flat(self.model.parameters()).detach(), _flat(self._importance().values())
 
     def loss(self, batch: Batch) -> Tensor:
@@ -64,7 +64,7 @@ class ImportanceMethod(Method):
             loss = loss + self.mu * self.settings.lambda_ * self.scale * pull
         return loss
 
-    def after_stage(self, stage: Stage, table: Table) -> None:
+    def after_stage(self, stage: Stage, table: SampleTable) -> None:
         samples = table.batches(1, torch.randperm(len(table))[: self.settings.samples])
         values = (self.sensitive(self.model(sample), sample) for sample in samples)
         measured = mean_gradient_power(values, list(self.model.parameters()), self.power)

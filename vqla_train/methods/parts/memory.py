@@ -4,9 +4,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from vqla_train.core.batch import Batch, join
 from vqla_train.engine.gradient import Method
-from vqla_train.engine.table import Table
-from vqla_train.models.batch import Batch, join
+from vqla_train.engine.table import SampleTable
 
 
 def draw(memory: Batch, count: int) -> Batch:
@@ -43,7 +43,7 @@ def herd(features: Tensor, count: int) -> list[int]:
     return chosen
 
 
-def pick(memory: Batch, table: Table, index: Tensor) -> Batch:
+def pick(memory: Batch, table: SampleTable, index: Tensor) -> Batch:
     """Samples by their index into the memory and then the table, in the order given."""
     held = memory.size if memory else 0
     old = index < held
@@ -53,12 +53,12 @@ def pick(memory: Batch, table: Table, index: Tensor) -> Batch:
     return join(parts).take(back) if parts else Batch()
 
 
-def features_of(method: Method, samples: Table | Batch) -> Batch:
+def features_of(method: Method, samples: SampleTable | Batch) -> Batch:
     """Each sample's `features` under the current model, and its `label`."""
     return method.collect(samples, lambda batch: {"features": method.model(batch).features, "label": batch["label"]})
 
 
-def herded_memory(method: Method, table: Table, size: int) -> Batch:
+def herded_memory(method: Method, table: SampleTable, size: int) -> Batch:
     """An equal share for each class. This stage's classes are herded anew; the others lose their list's tail."""
     found = join([features_of(method, samples) for samples in (method.memory, table) if samples])
     labels, current = found["label"].cpu(), set(table.columns["label"].tolist())

@@ -5,13 +5,13 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn import functional as F
 
+from vqla_train.core.batch import Batch, padded
+from vqla_train.core.stage import Stage
 from vqla_train.engine.gradient import ClassifierMethod
-from vqla_train.engine.stage import Stage
-from vqla_train.engine.table import Table
+from vqla_train.engine.table import SampleTable
 from vqla_train.methods.parts.distillation import add_teacher
 from vqla_train.methods.parts.memory import features_of
 from vqla_train.models.base import Answers
-from vqla_train.models.batch import Batch, padded
 
 
 class PrototypeMethod(ClassifierMethod):
@@ -37,10 +37,10 @@ class PrototypeMethod(ClassifierMethod):
         classes = torch.randint(self.old_classes, (count,), device=self.device)
         return self.settings.prototype_weight * self.cross_entropy(self.prototype_logits(classes), classes).mean()
 
-    def before_stage(self, stage: Stage, table: Table) -> None:
+    def before_stage(self, stage: Stage, table: SampleTable) -> None:
         add_teacher(self, table)
 
-    def after_stage(self, stage: Stage, table: Table) -> None:
+    def after_stage(self, stage: Stage, table: SampleTable) -> None:
         """Classes of this stage get new statistics; the others keep theirs."""
         found = features_of(self, table)
         for label in found["label"].unique().tolist():

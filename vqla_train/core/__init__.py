@@ -1,0 +1,1 @@
+"""The records that all layers share: stages, batches, results and tensor files."""

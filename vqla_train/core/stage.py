@@ -1,0 +1,103 @@
+"""What learners are given: stages to learn from, and queries to answer."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Protocol
+
+from vqla_data.schema import Frame, FrameKey, QAPair, Split
+from vqla_data.store.dataset import Dataset
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from vqla_data.features.recipe import Recipe
+    from vqla_data.features.store import FeatureFile
+
+
+class Features(Protocol):
+    def read(self, rows: Sequence[int]) -> "np.ndarray":
+        """These frames' features: frames × tokens × channels."""
+
+
+@dataclass(frozen=True)
+class Queries:
+    """Questions about frames, without their answers. The lists have one entry a question."""
+
+    ids: list[str]
+    questions: list[str]
+    sizes: list[tuple[int, int]]
+    """Each frame's width and height."""
+    rows: list[int]
+    """Each frame's row in `features`."""
+    features: Features | None
+    stage: str | None = None
+    """The stage that they belong to. Only a learner that declares `told_stage` is given it."""
+
+
+@dataclass(frozen=True)
+class Samples:
+    """A selection of the pairs in one split of a dataset."""
+
+    name: str
+    dataset: Dataset
+    split: Split
+    pairs: list[QAPair]
+    frames: dict[FrameKey, Frame]
+    _opened: dict["Recipe", "FeatureFile"] = field(default_factory=dict, compare=False, repr=False)
+    """Shared by all selections of the split, so that its pictures are checked once."""
+
+    @classmethod
+    def of(cls, dataset: Dataset, split: Split) -> "Samples":
+        return cls(dataset.name, dataset, split, list(dataset.pairs(split)), dataset.frames(split))
+
+    def select(self, name: str, pairs: list[QAPair]) -> "Samples":
+        return replace(self, name=name, pairs=pairs, frames={pair.key: self.frames[pair.key] for pair in pairs})
+
+    def features(self, recipe: "Recipe") -> "FeatureFile":
+        from vqla_data.features.store import open_features
+
+        if recipe not in self._opened:
+            self._opened[recipe] = open_features(self.dataset, recipe, self.split)
+        return self._opened[recipe]
+
+    def queries(self, recipe: "Recipe | None", stage: str | None = None) -> Queries:
+        features = self.features(recipe) if recipe else None
+        return Queries(
+            ids=[pair.id for pair in self.pairs],
+            questions=[pair.question for pair in self.pairs],
+            sizes=[(self.frames[pair.key].width, self.frames[pair.key].height) for pair in self.pairs],
+            rows=[features.rows[pair.key] if features is not None else 0 for pair in self.pairs],
+            features=features,
+            stage=stage,
+        )
+
+
+@dataclass(frozen=True)
+class Stage:
+    """One step of a sequence. It never holds test data."""
+
+    name: str
+    train: Samples
+    val: Samples | None = None
+    earlier: list[Samples] = field(default_factory=list)
+    """Earlier stages' training data, given only to a learner that declares `reads_earlier`."""
+    task: int = 0
+    """In VQACL, the outer task (skill) that this sub-task belongs to."""
+    group: int = 0
+    """In VQACL, this sub-task's object group."""
+
+    def digest(self) -> str:
+        """Tells this selection of a dataset's pairs from others."""
+        ids = [[pair.id for pair in part.pairs] for part in (self.train, self.val) if part]
+        return hashlib.sha256(repr(ids).encode()).hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class PlannedStage:
+    """A stage, and the test sets that are scored after it. With none, the stage is learned but not reported."""
+
+    stage: Stage
+    tests: list[Samples]
+    report_as: str | None = None
+    """The name in the results, if not the stage's."""

@@ -1,0 +1,75 @@
+"""Which patches of a frame are learned from, and what each should predict."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from vqla_data.schema import Frame, SceneObject
+from vqla_train.methods.analytic.expansion import shuffled
+from vqla_train.methods.analytic.grids import Grid, to_shares
+from vqla_train.models.boxes import from_corners, to_corners
+
+HEAT_SPREAD = 0.25
+"""The standard deviation of an object's heat, as a share of its box's side."""
+LEAST_CELLS = 1.5
+"""A smaller box is taught as if it were this many patches wide, so that it holds at least one."""
+USUAL_PATCHES = 20
+"""A box with this many patches gives each the weight 1. A box's total weight grows as the root of its area."""
+USUAL_SIDE = 0.19
+OBJECT_PATCHES = 48
+BACKGROUND_PATCHES = 32
+BACKGROUND_WEIGHT = 1.5
+
+
+@dataclass(frozen=True)
+class Targets:
+    """A frame's chosen patches. All but `background` have one entry for each patch on an object."""
+
+    patches: Tensor
+    names: list[str]
+    weights: Tensor
+    heat: Tensor
+    boxes: Tensor
+    background: Tensor
+
+
+def encode_boxes(boxes: Tensor, places: Tensor) -> Tensor:
+    """A box as a patch sees it: the way to its centre in half sides, and its log size."""
+    centre, size = from_corners(boxes).chunk(2, -1)
+    size = size.clamp_min(0.01)
+    return torch.cat([(2 * (centre - places) / size).clamp(-2, 2), (size / USUAL_SIDE).log()], -1)
+
+
+def decode_boxes(codes: Tensor, places: Tensor) -> Tensor:
+    size = (codes[..., 2:].exp() * USUAL_SIDE).clamp(0.01, 1)
+    return to_corners(torch.cat([places + codes[..., :2].clamp(-1, 1) * size / 2, size], -1)).clamp(0, 1)
+
+
+def frame_targets(grid: Grid, frame: Frame, objects: Sequence[SceneObject], key: str) -> Targets:
+    """Patches are sampled by `key` alone, so a frame gives the same ones in whichever stage it comes.
+
+    An object in doubt is neither an example nor background.
+    """
+    order = shuffled(key, len(grid.centres))
+    places, boxes = grid.centres[order], to_shares([item.box for item in objects], frame.width, frame.height)
+    centres, sizes = from_corners(boxes).chunk(2, -1)
+    offsets = (places[:, None] - centres) / sizes.maximum(LEAST_CELLS * grid.cell)
+    inside = (offsets.abs() <= 0.5).all(-1)
+    background = order[~inside.any(1)][:BACKGROUND_PATCHES]
+
+    heat = (-offsets.square().sum(-1) / (2 * HEAT_SPREAD**2)).exp() * inside
+    heat *= torch.tensor([not item.doubt for item in objects])
+    owned = (heat > 0) & (heat == heat.amax(1, keepdim=True) if objects else inside)
+    counts = owned.sum(0)
+    chosen, owners = (owned & (owned.cumsum(0) <= OBJECT_PATCHES)).nonzero(as_tuple=True)
+    weights = (USUAL_PATCHES * counts).sqrt() / counts.clamp(1, OBJECT_PATCHES)
+    return Targets(
+        patches=order[chosen],
+        names=[objects[owner].name for owner in owners.tolist()],
+        weights=weights[owners],
+        heat=heat[chosen, owners],
+        boxes=encode_boxes(boxes[owners], places[chosen]),
+        background=background,
+    )

@@ -1,0 +1,1 @@
+"""A run: its settings, its runner, its checkpoints and its evaluation."""

@@ -1,0 +1,97 @@
+"""Scoring a model on test sets, beside `blind`."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from vqla_data.build.refresh import open_dataset
+from vqla_data.errors import VqlaError
+from vqla_data.progress import say
+from vqla_data.schema import Record
+from vqla_data.scoring.groups import ClassGroups
+from vqla_data.scoring.metrics import Mark, Scores, average, mark, summarise
+from vqla_data.store.workspace import Workspace, WorkspaceLike
+from vqla_train.core.results import Breakdown
+from vqla_train.core.stage import Samples
+from vqla_train.runs.trained_model import TrainedModel, load_model
+from vqla_train.scenarios.sequence import required_test
+
+Marks = dict[str, list[Mark]]
+
+
+class Evaluation(Record):
+    final: Breakdown
+    blind: Breakdown
+
+
+def mark_tests(trained: TrainedModel, tests: Sequence[Samples]) -> tuple[Marks, Marks]:
+    """The marks of the learner and of `blind`, by test set."""
+    marks: tuple[Marks, Marks] = {}, {}
+    for test in tests:
+        guesses = trained.predict(test), trained.history.blind.predict(test.pairs, test.frames)
+        for by_test, predictions in zip(marks, guesses, strict=True):
+            by_test[test.name] = mark(test.pairs, predictions, test.frames, reader=test.dataset.manifest.reader)
+    return marks
+
+
+def _part(marks: list[Mark]) -> Scores:
+    return summarise(marks) | {"pairs": len(marks)} if marks else {}
+
+
+def break_down(marks: Marks, classes: ClassGroups, subjects: ClassGroups) -> Breakdown:
+    pooled = [one for found in marks.values() for one in found]
+
+    def grouped(groups: ClassGroups, by: str) -> dict[str, Scores]:
+        members = {name: set(group) for name, group in groups._asdict().items()}
+        return {name: _part([one for one in pooled if getattr(one.pair, by) in members[name]]) for name in members}
+
+    by_type = defaultdict(list)
+    for one in pooled:
+        by_type[one.pair.type].append(one)
+    datasets = {name: summarise(found) for name, found in marks.items()}
+    return Breakdown(
+        average=average(list(datasets.values())),
+        datasets=datasets,
+        groups=grouped(classes, "answer"),
+        subject_groups=grouped(subjects, "subject"),
+        types={type: _part(found) for type, found in by_type.items()},
+    )
+
+
+def make_features(trained: TrainedModel, parts: Sequence[Samples]) -> None:
+    """Extract the features that the learner lacks for these samples."""
+    if recipe := trained.learner.recipe:
+        from vqla_data.features.extract import extract_features
+
+        datasets = {part.dataset.name: part.dataset for part in parts}
+        splits = sorted({part.split for part in parts})
+        extract_features(list(datasets.values()), recipe, trained.learner.device, splits=splits)
+
+
+def earlier_tests(trained: TrainedModel, workspace: Workspace) -> list[Samples]:
+    """The test sets of the model's own stages that this workspace has."""
+    tests = []
+    for name, collection in {stage.dataset: stage.collection for stage in trained.history.stages}.items():
+        if name not in workspace.dataset_names():
+            continue
+        try:
+            test = Samples.of(open_dataset(name, workspace), "test")
+            if test.pairs and test.dataset.manifest.collection == collection:
+                make_features(trained, [test])
+                tests.append(test)
+        except VqlaError as error:
+            say(f"'{name}' is not scored: {error}")
+    return tests
+
+
+def evaluate(run: Path | str, names: Sequence[str] = (), workspace: WorkspaceLike = None) -> Evaluation:
+    """Score a run on these datasets' test splits or, with no names, on those of its own stages that are here."""
+    workspace = Workspace(workspace)
+    trained = load_model(run, workspace)
+    tests = [required_test(name, workspace) for name in names] or earlier_tests(trained, workspace)
+    if not tests:
+        raise VqlaError(f"None of the run's datasets can be scored in {workspace.root}; name one that is there.")
+    trained.history.refuse_leaks([], tests)
+    make_features(trained, tests)
+    final, blind = (break_down(marks, *trained.history.groups()) for marks in mark_tests(trained, tests))
+    return Evaluation(final=final, blind=blind)

@@ -1,0 +1,147 @@
+"""Learning a plan's stages one after another, scoring and saving after each."""
+
+import shutil
+import time
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+from pathlib import Path
+
+from vqla_data.progress import say
+from vqla_data.scoring.metrics import headline
+from vqla_data.store.atomic import locked
+from vqla_data.store.workspace import Workspace
+from vqla_train.core.results import Results, StageResult, Summary, load_results
+from vqla_train.core.stage import PlannedStage, Samples
+from vqla_train.engine.learner import StageContext
+from vqla_train.runs import checks
+from vqla_train.runs.curves import loss_curve
+from vqla_train.runs.evaluation import break_down, make_features, mark_tests
+from vqla_train.runs.folder import RunFolder, RunIdentity, RunState
+from vqla_train.runs.trained_model import TrainedModel
+
+OnStage = Callable[[StageResult, str, str], None]
+"""Called with each scored stage, the key of the headline score and the method's name."""
+
+
+def _samples(plan: Sequence[PlannedStage]) -> list[Samples]:
+    return [part for step in plan for part in (step.stage.train, step.stage.val, *step.tests) if part]
+
+
+def prepare(trained: TrainedModel, plan: Sequence[PlannedStage], start: str | None = None) -> RunIdentity:
+    """Refuse a plan that leaks or lacks frames, extract its features, and say which run this is."""
+    parts, learner = _samples(plan), trained.learner
+    checks.refuse_video_leaks(parts)
+    trained.history.refuse_leaks([p for p in parts if p.split != "test"], [p for p in parts if p.split == "test"])
+    make_features(trained, parts)
+    if learner.recipe:
+        checks.refuse_copied_videos(parts, learner.recipe)
+    for part in checks.whole_splits(parts):
+        trained.check_features(part)
+    stages = [step.stage.name for step in plan]
+    return RunIdentity(
+        config=learner.config, stages=stages, data=checks.data_digests(parts, learner.recipe), start=start
+    )
+
+
+def gpu_guard(trained: TrainedModel) -> AbstractContextManager[None]:
+    if trained.learner.device == "cpu":
+        return nullcontext()
+    from vqla_data.runtime.devices import out_of_memory
+
+    return out_of_memory("free it, or lower batch_size or feature_gb with --set, or use --preset small")
+
+
+def _learn(
+    trained: TrainedModel, plan: Sequence[PlannedStage], state: RunState, context: StageContext, folder: RunFolder
+) -> None:
+    step = plan[state.steps]
+    stage = step.stage
+    if trained.learner.reads_earlier:
+        stage = replace(stage, earlier=[earlier.stage.train for earlier in plan[: state.steps]])
+    started = time.perf_counter()
+    with loss_curve(folder.path / "tensorboard", stage.name) as context.on_epoch:
+        trained.learner.learn(stage, context)
+    state.seconds += time.perf_counter() - started + context.borrowed_seconds
+    state.losses += context.losses
+    state.steps += 1
+    trained.history.add(step)
+
+
+def _score(trained: TrainedModel, step: PlannedStage, state: RunState, folder: RunFolder, last: bool) -> None:
+    (marks, blind), (classes, subjects) = mark_tests(trained, step.tests), trained.history.groups()
+    for place in (len(state.results), None) if last else (len(state.results),):
+        folder.save_predictions(marks, place, blind=False)
+        folder.save_predictions(blind, place, blind=True)
+    result = StageResult(
+        **dict(break_down(marks, classes, subjects)),
+        name=step.report_as or step.stage.name,
+        blind=break_down(blind, classes, subjects),
+        classes=classes._asdict(),
+        subjects=subjects._asdict(),
+        seconds=state.seconds,
+        losses=state.losses,
+    )
+    state.results.append(result)
+    state.seconds, state.losses = 0.0, []
+
+
+def _results(trained: TrainedModel, plan: Sequence[PlannedStage], stages: list[StageResult], stored: int) -> Results:
+    learner, tests = trained.learner, plan[-1].tests
+    return Results(
+        **learner.config.model_dump(include={"method", "preset", "seed", "device"}),
+        keeps_samples=learner.keeps_samples,
+        told_stage=learner.told_stage,
+        headline=headline(tests[-1].dataset.manifest.reader),
+        sources={test.name: test.dataset.name for step in plan for test in step.tests},
+        seconds=sum(stage.seconds for stage in stages),
+        bytes_stored=stored,
+        final=Summary(average=stages[-1].average, datasets=stages[-1].datasets),
+        blind=Summary(average=stages[-1].blind.average, datasets=stages[-1].blind.datasets),
+        stages=stages,
+    )
+
+
+def run_plan(
+    trained: TrainedModel,
+    plan: Sequence[PlannedStage],
+    workspace: Workspace,
+    out: Path | None = None,
+    *,
+    start: str | None = None,
+    shared: Path | None = None,
+    on_stage: OnStage = lambda *_: None,
+) -> Path:
+    """Teach `trained` the plan, whose last step must have tests, and give the run's folder.
+
+    The same call goes on where an earlier one stopped. `start` is the digest of the model that `trained` was loaded
+    from, and `shared` a folder in which runs share their first stage.
+    """
+    identity, config = prepare(trained, plan, start), trained.learner.config
+    folder = RunFolder((out or workspace.root / "runs" / f"{config.method}-{identity.digest()}").resolve())
+    score = headline(plan[-1].tests[-1].dataset.manifest.reader)
+    with locked(folder.path), gpu_guard(trained):
+        folder.claim(identity)
+        if folder.finished():
+            say(f"This run is already finished in {folder.path}.")
+            for result in load_results(folder.path).stages:
+                on_stage(result, score, config.method)
+        else:
+            state = folder.state()
+            if state.steps:
+                say(f"Going on after stage {state.steps} of {len(plan)}.")
+                trained = TrainedModel.load(folder.checkpoint(state.steps), config)
+            for index, step in list(enumerate(plan))[state.steps :]:
+                context = StageContext(scratch=folder.scratch / str(index))
+                if shared and index == 0:
+                    context.shared = shared / f"{identity.data[step.stage.train.dataset.name]}-{step.stage.digest()}"
+                _learn(trained, plan, state, context, folder)
+                if step.tests:
+                    _score(trained, step, state, folder, last=step is plan[-1])
+                folder.save_checkpoint(trained, state)
+                if index and not plan[index - 1].tests:
+                    shutil.rmtree(folder.checkpoint(index))
+                if step.tests:
+                    on_stage(state.results[-1], score, config.method)
+            folder.finish(state.steps, _results(trained, plan, state.results, folder.stored_bytes(state.steps)))
+    return folder.path

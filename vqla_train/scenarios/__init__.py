@@ -1,0 +1,1 @@
+"""Scenarios. Each only makes a plan of stages."""

@@ -1,0 +1,39 @@
+"""The whole flow on a synthetic sample."""
+
+from pathlib import Path
+from typing import Any
+
+from vqla_data.audit.run import audit
+from vqla_data.build.pipeline import build_dataset
+from vqla_data.cli.audit_report import print_audit
+from vqla_data.progress import say
+from vqla_data.sample import draw_sample
+from vqla_data.store.workspace import Workspace, WorkspaceLike
+from vqla_train.report.comparison import write_comparison
+from vqla_train.report.terminal import print_comparison, print_stage
+from vqla_train.workflows.sequence import run_sequence
+
+# The small preset on a GPU too: the paper's needs far more than 250 frames.
+METHODS: dict[str, dict[str, Any]] = {"cs-vqla": {"preset": "small"}, "analytic": {}}
+
+
+def run_demo(workspace: WorkspaceLike = None) -> dict[str, Path]:
+    """Draw, build, audit, extract and train, printing as it goes. Its datasets' names start with `demo-`."""
+    workspace = Workspace(workspace)
+    say("Drawing a synthetic sample in the layouts of EndoVis18, EndoVis17 and M2CAI.")
+    sources = draw_sample(workspace.raw("demo"))
+    datasets = [build_dataset(source.name, source, f"demo-{source.name}", workspace) for source in sources]
+    print_audit(audit(datasets))
+    names = [dataset.name for dataset in datasets]
+    runs = {
+        method: run_sequence(names, settings, method=method, workspace=workspace, on_stage=print_stage)
+        for method, settings in METHODS.items()
+    }
+    folder = workspace.run("demo")
+    print_comparison(write_comparison(folder, {method: [run] for method, run in runs.items()}, "blind", workspace))
+    test = datasets[-1]
+    pair = next(pair for pair in test.pairs("test") if pair.type == "location")
+    print(f"These figures are from synthetic drawings. Report: {folder / 'report.html'}\nNext:")
+    print(f'  vqla-train ask {runs["analytic"].name} "{test.image_path(test.frames()[pair.key])}" "{pair.question}"')
+    print(f"  vqla-data annotate {test.name}")
+    return runs
