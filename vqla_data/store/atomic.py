@@ -2,11 +2,12 @@
 
 import os
 import shutil
+import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 from vqla_data.progress import say
 
@@ -15,16 +16,36 @@ def _beside(path: Path, role: str) -> Path:
     return path.with_name(f".{path.name}.{role}")
 
 
-def _flush(path: Path) -> None:
-    with path.open("rb+") as file:
-        os.fsync(file.fileno())
+def _finish(file: Path, mode: int) -> None:
+    """Put a file on the disk, with the mode that the umask gives: some libraries write theirs for the owner alone."""
+    status = file.lstat()
+    if not stat.S_ISREG(status.st_mode) or status.st_nlink > 1:  # a link to a file that is not ours
+        return
+    if stat.S_IMODE(status.st_mode) != mode:
+        file.chmod(mode)
+    with file.open("rb+") as stream:
+        os.fsync(stream.fileno())
+
+
+def _new_file_mode(path: Path) -> int:
+    """The mode that a new file gets at `path`. Asking `os.umask` would change it for every thread."""
+    path.unlink(missing_ok=True)
+    path.touch()
+    mode = stat.S_IMODE(path.stat().st_mode)
+    path.unlink()
+    return mode
 
 
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
-    """Be the only process that writes `path`, waiting for any other. A thread may take the same lock again."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(_beside(path.resolve(), "lock"), is_singleton=True)
+    """Be the only process that writes `path`, waiting for any other. A thread may take the same lock again.
+
+    No lock file stays behind, nor any folder that was made only to hold it.
+    """
+    file = _beside(path.resolve(), "lock")
+    new_folders = [folder for folder in file.parents if not folder.exists()]
+    file.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(file, is_singleton=True)
     try:
         lock.acquire(timeout=0.5)
     except Timeout:
@@ -32,8 +53,22 @@ def locked(path: Path) -> Iterator[None]:
         lock.acquire()
     try:
         yield
-    finally:
-        lock.release()
+    except BaseException:
+        _release(lock)
+        with suppress(OSError):
+            for folder in new_folders:
+                folder.rmdir()
+        raise
+    else:
+        _release(lock)
+
+
+def _release(lock: BaseFileLock) -> None:
+    if lock.lock_counter == 1:
+        # Removed while it is held: filelock starts again if the file that it has locked turns out to be gone.
+        with suppress(OSError):
+            os.unlink(lock.lock_file)
+    lock.release()
 
 
 @contextmanager
@@ -41,9 +76,10 @@ def atomic_file(path: Path) -> Iterator[Path]:
     """Yield a temporary path that becomes `path` if the block succeeds. Hold a lock where others may write."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = _beside(path, "partial")
+    mode = _new_file_mode(partial)
     try:
         yield partial
-        _flush(partial)
+        _finish(partial, mode)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
@@ -62,11 +98,11 @@ def atomic_folder(path: Path) -> Iterator[Path]:
     for leftover in (partial, previous):
         shutil.rmtree(leftover, ignore_errors=True)
     partial.mkdir(parents=True)
+    mode = _new_file_mode(partial / "new")
     try:
         yield partial
         for file in partial.rglob("*"):
-            if file.is_file():
-                _flush(file)
+            _finish(file, mode)
         if path.exists():
             path.rename(previous)
         partial.rename(path)
