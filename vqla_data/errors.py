@@ -21,10 +21,10 @@ def nearest(name: str, known: Iterable[str]) -> str:
     by_case = {entry.casefold(): entry for entry in known}
     if close := get_close_matches(name.casefold(), by_case, n=1):
         return f"Did you mean '{by_case[close[0]]}'?"
-    return f"Known: {some(by_case.values(), 20) or 'none'}."
+    return f"Known: {first_few(by_case.values(), 20) or 'none'}."
 
 
-def some(names: Iterable[object], most: int = 5) -> str:
+def first_few(names: Iterable[object], most: int = 5) -> str:
     """The first few names, and how many more there are."""
     listed = [str(name) for name in names]
     more = f" and {len(listed) - most:,} more" if len(listed) > most else ""

@@ -10,7 +10,7 @@ from typing import get_args
 
 from vqla_data import __version__
 from vqla_data.audit.credits import UNKNOWN, credit
-from vqla_data.errors import some
+from vqla_data.errors import first_few
 from vqla_data.pages.table import Column, Table
 from vqla_data.pages.text import markdown_text, to_markdown
 from vqla_data.schema import Finding, Manifest, Severity
@@ -73,10 +73,10 @@ def _source(manifest: Manifest) -> str:
         ("Reader", manifest.reader),
         ("Source files", f"{manifest.files_read:,} read"),
         *(("Skipped files", f"{count:,} ({reason})") for reason, count in manifest.files_skipped.items()),
-        ("Labelled organs and tools", some(manifest.labelled, MOST_ROWS) or "none"),
+        ("Labelled organs and tools", first_few(manifest.labelled, MOST_ROWS) or "none"),
     ]
     if options.tools:
-        facts.append(("Restricted to the tools", some(options.tools, MOST_ROWS)))
+        facts.append(("Restricted to the tools", first_few(options.tools, MOST_ROWS)))
     if options.max_frames:
         facts.append(("Sample", f"at most {options.max_frames:,} frames of each split, seeded"))
     return "\n".join(f"- **{name}:** {markdown_text(value)}" for name, value in facts)
@@ -95,7 +95,7 @@ def _splits(manifest: Manifest) -> str:
     for video, split in manifest.videos.items():
         videos[split].append(video)
     rows = (
-        (split, counts.frames, counts.pairs, len(counts.classes), len(videos[split]), some(videos[split], 20))
+        (split, counts.frames, counts.pairs, len(counts.classes), len(videos[split]), first_few(videos[split], 20))
         for split, counts in manifest.splits.items()
     )
     return _table(("split", "frames", "pairs", "classes", "videos", "which"), rows)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from vqla_data.errors import some
+from vqla_data.errors import first_few
 from vqla_data.schema import UNKNOWN_VIDEO, Finding, Rule, Split
 from vqla_data.source.naming import name_key
 from vqla_data.store.dataset import Dataset
@@ -35,10 +35,11 @@ def _shared(datasets: Sequence[Dataset], held_out: Split, used: Sequence[Split],
     for key, names in uses.items():
         sides = [split for split in (held_out, *used) if split in names]
         if held_out in sides and len(sides) > 1:
-            places = (f"the {ROLES[side]} set of {some(dict.fromkeys(names[side]))}" for side in sides)
+            places = (f"the {ROLES[side]} set of {first_few(dict.fromkeys(names[side]))}" for side in sides)
             videos[" and in ".join(places)].append(spelled[key])
     return [
-        rule(f"{some(names, 10)} {'is' if len(names) == 1 else 'are'} in {places}") for places, names in videos.items()
+        rule(f"{first_few(names, 10)} {'is' if len(names) == 1 else 'are'} in {places}")
+        for places, names in videos.items()
     ]
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 
 from vqla_data.audit.duplicates import UNCHECKED
 from vqla_data.audit.records import Audit, StageGroups
-from vqla_data.errors import some
+from vqla_data.errors import first_few
 from vqla_data.pages.table import ABSENT, GROUP_NAMES, Cell, Column, Table, number
 from vqla_data.schema import SplitCounts
 
@@ -64,7 +64,7 @@ def class_table(audit: Audit, by_subject: bool = False) -> Table:
         table.add(name, *cells)
     notes = [f"The {len(shown)} commonest of {len(totals):,} are shown."] if len(totals) > len(shown) else []
     if unassigned := [name for name, summary in audit.datasets.items() if summary.counted == "unassigned"]:
-        notes.append(f"Without a split, all pairs of {some(unassigned)} are counted as training.")
+        notes.append(f"Without a split, all pairs of {first_few(unassigned)} are counted as training.")
     table.note = " ".join(notes)
     return table
 
@@ -75,7 +75,9 @@ def group_table(stages: list[StageGroups], kind: str) -> Table:
     for stage in stages:
         for place, (group, title) in enumerate(GROUP_NAMES.items()):
             names = getattr(stage, group)
-            table.add("" if place else stage.name, Cell(title, tag=group), f"{len(names):,}", some(names, 30) or ABSENT)
+            table.add(
+                "" if place else stage.name, Cell(title, tag=group), f"{len(names):,}", first_few(names, 30) or ABSENT
+            )
     return table
 
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from vqla_data.errors import UsageError, VqlaError, nearest, some
+from vqla_data.errors import UsageError, VqlaError, first_few, nearest
 from vqla_data.schema import UNKNOWN_VIDEO, BuildOptions, FrameKey, Manifest, Report, Rule, Split
 from vqla_data.source.faults import leak
 from vqla_data.source.naming import name_key, video_name
@@ -43,7 +43,7 @@ def _by_flags(videos: Collection[str], options: BuildOptions, report: Report) ->
             key = name_key(video_name(name))
             fits = [by_key[key]] if key in by_key else [v for k, v in by_key.items() if _number(k) == key]
             if len(fits) > 1:
-                raise UsageError(f"--{split} {name} could mean {some(fits)}; give the whole name.")
+                raise UsageError(f"--{split} {name} could mean {first_few(fits)}; give the whole name.")
             if not fits:
                 raise VqlaError(f"--{split} names the video '{name}', which the source lacks. {nearest(name, videos)}")
             if chosen.setdefault(fits[0], split) != split:
@@ -107,7 +107,9 @@ def choose_split(
             report(UNASSIGNED(f"the source has {'one' if labelled else 'no'} labelled video that can be told apart"))
             return unassigned
         if not options.video_pattern and _frames_taken_for_videos(known):
-            report(NO_VIDEO(f"the names give {len(known):,} videos of about one frame each, such as {some(known, 2)}"))
+            report(
+                NO_VIDEO(f"the names give {len(known):,} videos of about one frame each, such as {first_few(known, 2)}")
+            )
             return unassigned
         if set(own.values()) == {"train", "val"}:
             own = {name: "test" if split == "val" else split for name, split in own.items()}
@@ -115,14 +117,14 @@ def choose_split(
             own = {}
     if own:
         if rest := [name for name in labelled if name not in own]:
-            report(UNASSIGNED(f"the source's own split leaves out {some(rest)}"))
+            report(UNASSIGNED(f"the source's own split leaves out {first_few(rest)}"))
         return unassigned | own
     default = {name_key(name) for name in default_test}
     test = {name for name in labelled if name_key(name) in default}
     if not 0 < len(test) < len(labelled):
         test = {name for name in labelled if earlier.get(name) == "test"}
         test = test or seeded_test_videos({name: video.classes for name, video in labelled.items()})
-        report(CHOSEN(f"a seeded split by video tests on {some(sorted(test), 10)}"))
+        report(CHOSEN(f"a seeded split by video tests on {first_few(sorted(test), 10)}"))
     return unassigned | {name: "test" if name in test else "train" for name in labelled}
 
 

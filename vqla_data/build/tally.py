@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 
-from vqla_data.errors import some
+from vqla_data.errors import first_few
 from vqla_data.questions.templates import ANSWER_KINDS, FREE, question_key
 from vqla_data.schema import SPLITS, Finding, Manifest, QAPair, Rule, Scene, Split, SplitCounts
 
@@ -78,5 +78,5 @@ class Tally:
         # The answers of VQA v2 and NExT-QA are generated as text, so they are no classes.
         classified = self.types["train"] and self.types["train"].keys() <= {*ANSWER_KINDS, FREE}
         if classified and (unseen := sorted(self.classes["test"].keys() - self.classes["train"].keys())):
-            found.append(UNSEEN(f"test answers that training never shows: {some(unseen, 10)}"))
+            found.append(UNSEEN(f"test answers that training never shows: {first_few(unseen, 10)}"))
         return found

@@ -14,7 +14,7 @@ from pathlib import Path
 from pydantic import Field
 
 from vqla_data.cluster import Cluster
-from vqla_data.errors import VqlaError, some
+from vqla_data.errors import VqlaError, first_few
 from vqla_data.features.file import DamagedFile, FeatureFile, FeatureWriter, write_features
 from vqla_data.features.fingerprints import Fingerprints, Picture, short_digest
 from vqla_data.features.jobs import Job, by_video
@@ -80,11 +80,12 @@ def extract_features(
 def _problems(dataset: Dataset, report: Extracted) -> Iterator[str]:
     if report.missing:
         yield (
-            f"'{report.name}' lacks {len(report.missing):,} of its {report.frames:,} frames: {some(report.missing)}. "
+            f"'{report.name}' lacks {len(report.missing):,} of its {report.frames:,} frames: "
+            f"{first_few(report.missing)}. "
             f"{dataset.missing_frames_remedy()}"
         )
     if report.faults:
-        faults = some((fault.removesuffix(".") for fault in report.faults), 10)
+        faults = first_few((fault.removesuffix(".") for fault in report.faults), 10)
         yield f"'{report.name}' has unreadable frames: {faults}. Copy or download them again, then run this again."
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from vqla_data.errors import VqlaError, some
+from vqla_data.errors import VqlaError, first_few
 from vqla_data.features.extract import Extracted
 from vqla_data.features.file import Row, write_features
 from vqla_data.features.fingerprints import frame_identity
@@ -42,7 +42,7 @@ def import_features(dataset: Dataset, paths: Sequence[Path | str]) -> Extracted:
         if missing := [video for video in videos if _id(video) not in entries]:
             raise VqlaError(
                 f"The files lack {len(missing):,} of the {len(videos):,} images or videos of '{dataset.name}' "
-                f"({some(missing)}); give every feature file, each with its own --from-hdf5."
+                f"({first_few(missing)}); give every feature file, each with its own --from-hdf5."
             )
         advance, shapes = stack.enter_context(progress_bar(f"Features of {dataset.name}", len(videos))), None
         for split, listed in frames.items():

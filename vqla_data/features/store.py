@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from vqla_data.errors import VqlaError, some
+from vqla_data.errors import VqlaError, first_few
 from vqla_data.features.file import FeatureFile as FeatureFile
 from vqla_data.features.fingerprints import Fingerprints, frame_identity
 from vqla_data.features.recipe import IMPORTED, Recipe
@@ -46,6 +46,6 @@ def open_features(dataset: Dataset, recipe: Recipe, split: Split) -> FeatureFile
         now = {row[:2]: row.fingerprint for row, *_ in fingerprints.pictures(frames.values(), [file])}
         then = {(row.video, row.frame): row.fingerprint for row in file.index}
     if changed := sorted({key for key, _ in now.items() ^ then.items()}):
-        names = some(f"{video} frame {frame}" for video, frame in changed)
+        names = first_few(f"{video} frame {frame}" for video, frame in changed)
         raise VqlaError(f"{path} is stale: frames are new, changed or gone ({names}); {remedy}.")
     return file

@@ -10,7 +10,7 @@ from typing import Annotated, Any, get_args
 from pydantic import AliasChoices, Field
 
 from vqla_data import __version__, limits
-from vqla_data.errors import some
+from vqla_data.errors import first_few
 from vqla_data.formats import reading
 from vqla_data.formats.exported_pairs import restore_pairs
 from vqla_data.formats.reading import Entry, checked
@@ -157,7 +157,7 @@ def _objects(source: Source, file: str, document: _File, images: dict[str, _Imag
             )
             objects[annotation.image_id].append(item)
     if repeated := [id for id, count in ids.items() if count > 1]:
-        source.report(ID_REPEATED(f"several annotations have the id {some(repeated)}", file))
+        source.report(ID_REPEATED(f"several annotations have the id {first_few(repeated)}", file))
     reading.report_not_read(source, file, not_read)
     return objects
 

@@ -10,7 +10,7 @@ from urllib.parse import parse_qs, unquote
 
 from pydantic import AliasChoices, Field
 
-from vqla_data.errors import some
+from vqla_data.errors import first_few
 from vqla_data.formats import reading, tracks
 from vqla_data.formats.clips import clip_named, find_videos
 from vqla_data.formats.reading import Entry, checked
@@ -122,7 +122,7 @@ def _regions(annotation: _Annotation, not_read: Counter[str]) -> Iterator[_Regio
             }
             if len(names) != 1:
                 raise BadRecord(
-                    UNREADABLE, f"region {id} has {len(names)} labels ({some(sorted(names))}); it needs one"
+                    UNREADABLE, f"region {id} has {len(names)} labels ({first_few(sorted(names))}); it needs one"
                 )
             yield _Region(shape, names.pop(), reading.action_in((control, value) for control, _, value in said))
 

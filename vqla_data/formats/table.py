@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from vqla_data.errors import some
+from vqla_data.errors import first_few
 from vqla_data.formats import reading
 from vqla_data.formats.exported_pairs import restore_pairs
 from vqla_data.formats.sheets import Sheet, read_sheets
@@ -156,7 +156,9 @@ def read(source: Source) -> Iterator[Scene]:
                     continue
                 table = _Table(source, file, sheet, names)
                 if table.columns.unknown:
-                    source.report(UNUSED(f"{table.where}the columns {some(table.columns.unknown)} were not read", file))
+                    source.report(
+                        UNUSED(f"{table.where}the columns {first_few(table.columns.unknown)} were not read", file)
+                    )
                 yield from table.scenes(frames)
 
 

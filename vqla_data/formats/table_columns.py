@@ -2,7 +2,7 @@
 
 import re
 
-from vqla_data.errors import some
+from vqla_data.errors import first_few
 from vqla_data.schema import Rule
 from vqla_data.source import BadRecord
 
@@ -69,11 +69,11 @@ class Columns:
         if ("question" in has) != ("answer" in has):
             raise BadRecord(BAD_HEADER, "the table has only one of the columns question and answer")
         if not self.box and has & set(_CORNERS):
-            raise BadRecord(BAD_HEADER, f"the box lacks the columns {some(c for c in _CORNERS if c not in has)}")
+            raise BadRecord(BAD_HEADER, f"the box lacks the columns {first_few(c for c in _CORNERS if c not in has)}")
         if "question" not in has and self.unknown and any("quest" in text.lower() for text in self.unknown):
-            raise BadRecord(BAD_HEADER, f"the columns {some(self.unknown)} are not understood")
+            raise BadRecord(BAD_HEADER, f"the columns {first_few(self.unknown)} are not understood")
         if not self.box and self.unknown:
-            raise BadRecord(BAD_HEADER, f"no column holds the box, and {some(self.unknown)} are not understood")
+            raise BadRecord(BAD_HEADER, f"no column holds the box, and {first_few(self.unknown)} are not understood")
 
     def of(self, cells: list[str]) -> dict[str, str]:
         return {column: cells[index] for column, index in self._at.items()}

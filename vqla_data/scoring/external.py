@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from vqla_data.errors import UsageError, VqlaError, nearest, some
+from vqla_data.errors import UsageError, VqlaError, first_few, nearest
 from vqla_data.questions.names import Names, fold
 from vqla_data.questions.templates import ANSWER_KINDS
 from vqla_data.schema import SPLITS, Prediction, QAPair
@@ -49,7 +49,7 @@ def _respell(dataset: Dataset, pairs: Sequence[QAPair], predictions: Sequence[Pr
             unknown[f"'{said[:40]}'"] += 1
     if not unknown:
         return []
-    listed = some(answer for answer, _ in unknown.most_common())
+    listed = first_few(answer for answer, _ in unknown.most_common())
     return [f"{unknown.total():,} answers are no class of their question's type, and count as wrong: {listed}"]
 
 
@@ -80,7 +80,7 @@ def score_file(dataset: Dataset, path: Path | str, split: str = "test", partial:
             unknown.pop(pair.id, None)
     if unknown:
         raise VqlaError(
-            f"{len(unknown):,} ids in {path} are unknown to '{dataset.name}': {some(unknown)}. "
+            f"{len(unknown):,} ids in {path} are unknown to '{dataset.name}': {first_few(unknown)}. "
             f"`vqla-data export {dataset.name} --format jsonl` lists its ids."
         )
     if not found[split]:
@@ -89,7 +89,7 @@ def score_file(dataset: Dataset, path: Path | str, split: str = "test", partial:
     missing = [pair.id for pair in pairs if pair.id not in given]
     if missing and not partial:
         raise VqlaError(
-            f"{path} is missing {len(missing):,} of the {len(pairs):,} {split} pairs: {some(missing)}. "
+            f"{path} is missing {len(missing):,} of the {len(pairs):,} {split} pairs: {first_few(missing)}. "
             "Predict them too, or score only the others with --partial."
         )
     notes = [f"{len(missing):,} pairs have no prediction, and are left out"] if missing else []

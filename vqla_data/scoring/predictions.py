@@ -9,7 +9,7 @@ from pydantic import AliasChoices, BaseModel, ConfigDict, Field, FiniteFloat, Va
 
 from vqla_data import limits
 from vqla_data.datasets.nextqa import pair_id
-from vqla_data.errors import VqlaError, some
+from vqla_data.errors import VqlaError, first_few
 from vqla_data.schema import Box, Prediction
 from vqla_data.store.records import explain
 
@@ -80,7 +80,7 @@ def read_predictions(path: Path) -> dict[str, Prediction]:
     except (ValueError, RecursionError) as error:
         raise VqlaError(f"{path} is not JSON or JSON Lines ({error}). {EXPECTED}") from error
     if repeated:
-        raise VqlaError(f"{path} has repeated ids: {some(repeated)}. Give one prediction for each id.")
+        raise VqlaError(f"{path} has repeated ids: {first_few(repeated)}. Give one prediction for each id.")
     if not predictions:
         raise VqlaError(f"{path} holds no predictions. {EXPECTED}")
     return predictions

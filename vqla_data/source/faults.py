@@ -1,6 +1,6 @@
 """What can be wrong with a source's files."""
 
-from vqla_data.errors import some
+from vqla_data.errors import first_few
 from vqla_data.schema import Finding, FrameKey, Rule
 
 UNREADABLE = Rule("unreadable", "error", "Correct the file, or leave the record out with --skip-invalid.")
@@ -25,4 +25,4 @@ class BadRecord(Exception):
 
 
 def leak(videos: list[str]) -> Finding:
-    return LEAKING(f"the source's own split leaks: it puts {some(sorted(videos), 10)} on more than one side")
+    return LEAKING(f"the source's own split leaks: it puts {first_few(sorted(videos), 10)} on more than one side")

@@ -11,7 +11,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from vqla_data import limits
-from vqla_data.errors import VqlaError, some
+from vqla_data.errors import VqlaError, first_few
 from vqla_data.images import IMAGE_SUFFIXES, image_size
 from vqla_data.schema import UNKNOWN_VIDEO, Box, BuildOptions, Finding, Frame, FrameKey, SourceFile, Vocabulary
 from vqla_data.source.faults import (
@@ -168,7 +168,7 @@ class Source:
         video = self._spelled(video or (self.images.identities[found[0]].video if len(found) == 1 else None))
         try:
             if len(found) > 1:
-                raise BadRecord(IMAGE_AMBIGUOUS, f"'{name}' could mean {some(found)}")
+                raise BadRecord(IMAGE_AMBIGUOUS, f"'{name}' could mean {first_few(found)}")
             if path:
                 if self.image_root == self.root:
                     self._read.setdefault(path, None)

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from vqla_data.cli.common import JsonOption, WorkspaceOption, comma_list, print_json
-from vqla_data.errors import VqlaError, some
+from vqla_data.errors import VqlaError, first_few
 from vqla_train.cli.options import Run
 
 app = typer.Typer()
@@ -33,12 +33,12 @@ def propose(
     elif not result.unlabelled:
         print(f"{name} has no unlabelled frames{' in these videos' if videos else ''}, so nothing was proposed.")
     else:
-        found = some((f"{tool} {count:,}" for tool, count in result.proposals.items()), 20)
+        found = first_few((f"{tool} {count:,}" for tool, count in result.proposals.items()), 20)
         print(f"{sum(result.proposals.values()):,} proposals on {result.frames:,} frames{found and f': {found}'}")
         if earlier := result.unlabelled - result.frames - len(result.faults):
             print(f"{earlier:,} frames had this run's proposals already")
         if result.unknown:
-            print(f"Left out, since the vocabulary of {name} does not admit them: {some(result.unknown, 20)}")
+            print(f"Left out, since the vocabulary of {name} does not admit them: {first_few(result.unknown, 20)}")
         print(f"They are in no dataset until you accept them: vqla-data annotate {name}")
     if result.faults:
         raise VqlaError(f"{len(result.faults):,} frames could not be read; the first is {result.faults[0]}")

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from vqla_data.errors import UsageError, VqlaError, nearest, some
+from vqla_data.errors import UsageError, VqlaError, first_few, nearest
 from vqla_data.pages.html import Block, write_page
 from vqla_data.pages.text import markdown_text, to_latex, to_markdown
 from vqla_data.store.atomic import write_text
@@ -30,7 +30,7 @@ def _load(folders: Mapping[str, Sequence[Path]], against: str) -> dict[str, list
     first, *others = (run for own in runs.values() for run in own)
     for run in others:
         if list(run.results.final.datasets) != list(first.results.final.datasets):
-            tested = (f"{one.folder} on {some(one.results.final.datasets)}" for one in (first, run))
+            tested = (f"{one.folder} on {first_few(one.results.final.datasets)}" for one in (first, run))
             raise UsageError(f"Runs on different sequences cannot be compared: {'; '.join(tested)}.")
     runs.setdefault(BLIND, [first.floor()])
     if against not in runs:

@@ -1,6 +1,6 @@
 """The `report.html` of a comparison."""
 
-from vqla_data.errors import some
+from vqla_data.errors import first_few
 from vqla_data.pages.html import Block, Fact, Figure, Gallery, Page
 from vqla_data.pages.plots import Span, interval_chart, line_chart
 from vqla_data.pages.table import number
@@ -86,7 +86,7 @@ def comparison_page(comparison: Comparison, singles: list[Block]) -> Page:
         for label in dict.fromkeys((best, comparison.against, BLIND))
         if key in methods[label].final
     ]
-    page = Page(f"Methods compared on {some(comparison.stages, 6)}", _verdict(comparison, best), facts)
+    page = Page(f"Methods compared on {first_few(comparison.stages, 6)}", _verdict(comparison, best), facts)
     page.add("Summary", [summary_table(comparison), wording.BLIND_NOTE, *comparison.notes])
     differences = (difference_table(comparison, by_dataset) for by_dataset in (False, True))
     page.add("Differences", [_intervals(comparison), *differences])

@@ -3,7 +3,7 @@
 from itertools import accumulate
 from pathlib import Path
 
-from vqla_data.errors import VqlaError, some
+from vqla_data.errors import VqlaError, first_few
 from vqla_data.pages.html import Block, Fact, Figure, Gallery, Page, write_page
 from vqla_data.pages.plots import line_chart
 from vqla_data.pages.table import Column, Table, number
@@ -81,7 +81,7 @@ def write_run_report(run_folder: Path, workspace: WorkspaceLike = None) -> Path:
     summary = f"Preset {results.preset}, seed {results.seed}."
     summary += " It keeps training samples." * results.keeps_samples
     summary += " It is told each test question's stage." * results.told_stage
-    page = Page(f"{method} on {some((stage.name for stage in results.stages), 6)}", summary, _facts(results, keys))
+    page = Page(f"{method} on {first_few((stage.name for stage in results.stages), 6)}", summary, _facts(results, keys))
 
     gaps: Block | None = None
     try:

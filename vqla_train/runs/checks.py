@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from vqla_data.audit.leakage import video_leaks
-from vqla_data.errors import VqlaError, some
+from vqla_data.errors import VqlaError, first_few
 from vqla_data.features.recipe import Recipe
 from vqla_data.store.dataset import PAIRS
 from vqla_train.core.stage import Samples
@@ -22,7 +22,7 @@ def whole_splits(parts: Sequence[Samples]) -> list[Samples]:
 
 def refuse_video_leaks(parts: Sequence[Samples]) -> None:
     if leaks := video_leaks(list({part.dataset.name: part.dataset for part in parts}.values())):
-        raise VqlaError(f"Test videos are trained on: {some(leak.message for leak in leaks)}. {leaks[0].remedy}")
+        raise VqlaError(f"Test videos are trained on: {first_few(leak.message for leak in leaks)}. {leaks[0].remedy}")
 
 
 def refuse_copied_videos(parts: Sequence[Samples], recipe: Recipe) -> None:
@@ -35,7 +35,7 @@ def refuse_copied_videos(parts: Sequence[Samples], recipe: Recipe) -> None:
             copied = Counter(video for (video, _), row in file.rows.items() if file.fingerprints[row] in learned)
             if videos := [video for video, count in copied.items() if count > max(1, COPIED_SHARE * frames[video])]:
                 raise VqlaError(
-                    f"The pictures of {some(videos)}, which '{part.dataset.name}' tests on, are trained on under "
+                    f"The pictures of {first_few(videos)}, which '{part.dataset.name}' tests on, are trained on under "
                     "another name; `vqla-data audit` shows where. Build the datasets so that they are on one side."
                 )
 

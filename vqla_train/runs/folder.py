@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from vqla_data.errors import VqlaError, some
+from vqla_data.errors import VqlaError, first_few
 from vqla_data.schema import FORMAT_VERSION, Record
 from vqla_data.store.atomic import atomic_file, atomic_folder, write_text
 from vqla_data.store.records import read_document, write_lines
@@ -59,7 +59,8 @@ class RunFolder:
             changed = sorted(key for key in stored.keys() | wanted.keys() if stored.get(key) != wanted.get(key))
             if changed and (self.finished() or self.last_checkpoint()):
                 raise VqlaError(
-                    f"{self.path} holds a run that differs in {some(key.removeprefix('config.') for key in changed)}, "
+                    f"{self.path} holds a run that differs in "
+                    f"{first_few(key.removeprefix('config.') for key in changed)}, "
                     "and is left as it is; give another folder with --out."
                 )
             if changed:

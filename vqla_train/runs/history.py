@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from pydantic import Field
 
-from vqla_data.errors import VqlaError, some
+from vqla_data.errors import VqlaError, first_few
 from vqla_data.schema import Record
 from vqla_data.scoring.blind import Blind
 from vqla_data.scoring.groups import ClassGroups, class_groups
@@ -61,6 +61,6 @@ class History(Record):
             for samples in parts if known else ():
                 if shared := [name for digest, name in _videos(samples).items() if digest in known]:
                     raise VqlaError(
-                        f"'{samples.name}' {does} on {some(shared)}, which the run {did} on; build it with other "
+                        f"'{samples.name}' {does} on {first_few(shared)}, which the run {did} on; build it with other "
                         "videos in --train and --test."
                     )

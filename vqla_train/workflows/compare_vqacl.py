@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from vqla_data.cluster import Cluster
 from vqla_data.datasets.named_objects import SUBSTITUTE
-from vqla_data.errors import UsageError, VqlaError, some
+from vqla_data.errors import UsageError, VqlaError, first_few
 from vqla_data.features.recipe import IMPORTED
 from vqla_data.progress import say
 from vqla_data.scoring import wups
@@ -64,7 +64,7 @@ def _folds(scenario: Scenario, wanted: VqaclConfig) -> Sequence[int | None]:
         return [None]
     folds = scenario.folds()
     if wanted.fold and wanted.fold not in folds:
-        raise UsageError(f"'{scenario.dataset.name}' has no fold {wanted.fold}; its folds are {some(folds)}.")
+        raise UsageError(f"'{scenario.dataset.name}' has no fold {wanted.fold}; its folds are {first_few(folds)}.")
     return [wanted.fold] if wanted.fold else folds
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from torch import Tensor
 
-from vqla_data.errors import some
+from vqla_data.errors import first_few
 from vqla_data.schema import QUADRANTS, Box, Prediction
 from vqla_train.core.stage import Queries
 from vqla_train.methods.analytic.grids import to_pixels
@@ -106,7 +106,7 @@ class Router:
         if request.type in KINDS:
             return None if (tools if request.type == "tool" else organs) else f"{request.type}s were never learned"
         if not request.names:
-            return f"'{request.subject}' was never learned; the model knows {some([*tools, *organs])}"
+            return f"'{request.subject}' was never learned; the model knows {first_few([*tools, *organs])}"
         if request.type == "action" and self.heads.actions.sums.empty:
             return "actions were never learned"
         if request.type == "action" and not set(request.names) & set(tools):
