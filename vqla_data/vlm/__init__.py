@@ -1,0 +1,1 @@
+"""Vision-language models: their box conventions, their prompts, and reading their replies."""
