@@ -1,7 +1,6 @@
 """Image files. A picture is always taken upright, with its EXIF orientation applied, as browsers show it."""
 
 import os
-from collections.abc import Iterator
 from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,7 +15,6 @@ if TYPE_CHECKING:
     import numpy as np
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
-VIDEO_SUFFIXES = (".mp4", ".avi", ".mov", ".mkv", ".webm", ".m4v", ".mpg", ".mpeg", ".wmv", ".mts", ".m2ts", ".ogv")
 
 
 def image_size(path: Path) -> tuple[int, int]:
@@ -46,6 +44,13 @@ def save_image(path: Path, pixels: "np.ndarray") -> None:
     path.write_bytes(cv2.imencode(path.suffix, cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))[1].tobytes())
 
 
+def encode_jpeg(pixels: "np.ndarray") -> bytes:
+    """RGB bytes as a JPEG file of quality 95."""
+    import cv2
+
+    return cv2.imencode(".jpg", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, 95])[1].tobytes()
+
+
 def load_image(path: Path, crop: Box | None = None) -> "np.ndarray":
     """The picture as height × width × RGB bytes."""
     import cv2
@@ -67,27 +72,3 @@ def load_image(path: Path, crop: Box | None = None) -> "np.ndarray":
     if pixels is None or pixels.shape[:2] != (height, width):
         raise VqlaError(f"{path} is truncated or corrupt: it does not decode.")
     return pixels if crop is None else pixels[int(crop.y1) : int(crop.y2), int(crop.x1) : int(crop.x2)]
-
-
-def is_video(path: str) -> bool:
-    return path.lower().endswith(VIDEO_SUFFIXES)
-
-
-def load_clip(path: Path, count: int) -> Iterator["np.ndarray"]:
-    """The middle frames of `count` equal parts of a video, as `load_image` gives pictures."""
-    import cv2
-
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
-    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
-    video = cv2.VideoCapture(str(path))
-    try:
-        length, position = int(video.get(cv2.CAP_PROP_FRAME_COUNT)), 0
-        for part in range(count):
-            wanted = (2 * part + 1) * length // (2 * count)
-            while position <= wanted and video.grab():
-                position += 1
-            if length < 1 or position <= wanted:
-                raise VqlaError(f"{path} is truncated or corrupt: it does not decode as a video.")
-            yield cv2.cvtColor(video.retrieve()[1], cv2.COLOR_BGR2RGB)
-    finally:
-        video.release()

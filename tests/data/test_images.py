@@ -5,8 +5,9 @@ from PIL import ExifTags, Image, ImageOps
 
 from tools.benchmarks.extract_frames import draw_picture
 from vqla_data import VqlaError, limits
-from vqla_data.images import IMAGE_SUFFIXES, image_size, load_clip, load_image
+from vqla_data.images import IMAGE_SUFFIXES, image_size, load_image
 from vqla_data.schema import Box
+from vqla_data.video import load_clip
 
 PICTURE = Image.fromarray(draw_picture(0, (64, 48)))
 

@@ -7,6 +7,7 @@ import typer
 
 from vqla_data.cli.common import JsonOption, WorkspaceOption, print_json
 from vqla_data.formats.export import EXPORT_FORMATS, export_dataset
+from vqla_data.vlm.conventions import CONVENTIONS
 
 app = typer.Typer()
 
@@ -18,6 +19,12 @@ def export(
     out: Annotated[
         Path, typer.Option(help="A new folder; or, for the labels alone, a .jsonl, .json, .xml, .csv or .xlsx file.")
     ],
+    boxes: Annotated[
+        str | None,
+        typer.Option(
+            metavar="CONVENTION", help=f"For language models: how boxes are written. One of {', '.join(CONVENTIONS)}."
+        ),
+    ] = None,
     workspace: WorkspaceOption = None,
     json: JsonOption = False,
 ) -> None:
@@ -28,10 +35,12 @@ def export(
     """
     from vqla_data import open_dataset
 
-    done = export_dataset(open_dataset(name, workspace), format, out)
+    done = export_dataset(open_dataset(name, workspace), format, out, boxes=boxes)
     if json:
         return print_json(done._asdict())
     print(f"Exported {name} ({done.frames:,} frames, {done.pairs:,} pairs, {done.images:,} pictures) to {done.path}")
     print(f"  {format} drops {done.drops}")
     for what, count in done.left_out.items():
         print(f"  left out: {count:,} {what}")
+    for note in done.notes:
+        print(f"  {note}")

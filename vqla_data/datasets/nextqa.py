@@ -10,12 +10,12 @@ from vqla_data.datasets.nextqa_setting import GROUPS, TYPES
 from vqla_data.errors import nearest
 from vqla_data.formats.reading import file_split
 from vqla_data.formats.sheets import read_sheets
-from vqla_data.images import VIDEO_SUFFIXES
 from vqla_data.questions.names import fold
 from vqla_data.schema import Frame, Question, Rule, Scene
 from vqla_data.source import UNREADABLE, BadRecord, Reader, Source
 from vqla_data.source.files import is_hidden, walk
 from vqla_data.source.naming import stem
+from vqla_data.video import VIDEO_SUFFIXES
 
 REPEATED = Rule("question-id-repeated", "warning", "Both are kept; the later one's id ends in its line number.")
 TWO_FILES = Rule("video-in-two-files", "error", "Keep one copy of each split's file in the source.")

@@ -20,11 +20,11 @@ from vqla_data.features.fingerprints import Fingerprints, Picture, short_digest
 from vqla_data.features.jobs import Job, by_video
 from vqla_data.features.recipe import IMPORTED, Recipe
 from vqla_data.features.store import feature_path, frames_by_split, open_features
-from vqla_data.images import is_video
 from vqla_data.progress import progress_bar, say
 from vqla_data.schema import SPLITS, Record, Split
 from vqla_data.store.atomic import locked
 from vqla_data.store.dataset import Dataset
+from vqla_data.video import is_video
 
 PARTS = "parts"
 BYTES_A_COPY = 32 << 20

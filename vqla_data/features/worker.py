@@ -22,10 +22,11 @@ from vqla_data.features.backbone import GPU_REMEDY, Backbone
 from vqla_data.features.file import Row, write_features
 from vqla_data.features.fingerprints import Picture, file_stamp
 from vqla_data.features.jobs import CLIP_FRAMES, Job
-from vqla_data.images import load_clip, load_image
+from vqla_data.images import load_image
 from vqla_data.runtime.cpus import usable_cpus
 from vqla_data.runtime.devices import out_of_memory
 from vqla_data.store.atomic import locked
+from vqla_data.video import load_clip
 
 T = TypeVar("T")
 Decoded = tuple[list[Row], list[np.ndarray]]

@@ -1,21 +1,19 @@
 """Video files, and the frames taken from them into the workspace.
 
-A file's frames lie in a folder named after its content. They are only ever added to, so no build, finished or not,
-takes a frame from a stored dataset or from annotations.
+A file's frames lie in a folder named after its whole content. They are only added to while that content stays, so no
+build, finished or not, takes a frame from a stored dataset or from annotations.
 """
 
-import hashlib
-import math
-import os
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-from vqla_data import limits
-from vqla_data.images import VIDEO_SUFFIXES, image_size
+from pydantic import Field
+
+from vqla_data.errors import first_few
+from vqla_data.images import encode_jpeg, image_size
 from vqla_data.progress import progress_bar
 from vqla_data.schema import FORMAT_VERSION, Frame, Record, Rule
 from vqla_data.source import BadRecord, Source
@@ -23,33 +21,45 @@ from vqla_data.source.faults import IMAGE_SIZE
 from vqla_data.source.files import is_hidden, walk
 from vqla_data.source.naming import stem
 from vqla_data.store.atomic import atomic_file, write_text
+from vqla_data.store.dataset import file_sha256
 from vqla_data.store.records import read_document
+from vqla_data.video import Damage, Video, VideoError, VideoFrame, is_video, with_spans
+from vqla_data.video.sampling import Span
 
 UNDECODABLE = Rule("video-corrupt", "error", "Copy the video again, or convert it to MP4 (H.264).")
 SHORT = Rule("video-short", "warning", "The frames that decode were taken. Check that the file was copied whole.")
+DAMAGED = Rule("video-damaged", "warning", "The frames that decode were taken. Copy it again, or check them by eye.")
 
-JPEG_QUALITY = 95
-_PROBE_BYTES = 1 << 16
+FACTS = "times.json"
+Wanted = Callable[[int, Span], bool]
+"""Whether to take the frame of this number and span of time."""
+
+
+class _Stamp(NamedTuple):
+    number: int
+    time: float
 
 
 class ClipFacts(Record):
-    """What decoding a whole video showed."""
+    """What decoding a whole video file showed."""
 
     format_version: int = FORMAT_VERSION
-    rate: float
-    frames: int
-    declared: int
+    file: str
+    times: list[float | None] = Field(description="Seconds by frame number; null for a frame that was lost.")
+    damage: list[Damage]
+    missing_end: float
 
+    @property
+    def frames(self) -> int:
+        return len(self.times)
 
-def _fingerprint(path: Path) -> str:
-    """Of the size and sixteen pieces: copying a file keeps it, and a gigabyte need not be read."""
-    size = path.stat().st_size
-    digest = hashlib.sha256(str(size).encode())
-    with path.open("rb") as file:
-        for piece in range(16):
-            file.seek(max(size - _PROBE_BYTES, 0) * piece // 15)
-            digest.update(file.read(_PROBE_BYTES))
-    return digest.hexdigest()[:12]
+    @property
+    def duration(self) -> float:
+        """Seconds until the last frame ends, if that lasts as long as the average frame."""
+        return (self.times[-1] or 0) * self.frames / max(self.frames - 1, 1)
+
+    def spans(self) -> Iterator[tuple[_Stamp, Span]]:
+        return with_spans(_Stamp(number, time) for number, time in enumerate(self.times) if time is not None)
 
 
 class Clip:
@@ -59,88 +69,101 @@ class Clip:
         self.source, self.path = source, path
         if not path.is_file():
             raise BadRecord(UNDECODABLE, f"{path.name} is a link to nothing")
-        self.folder = source.workspace.frames(source.name) / self._folder_name()
-
-    def _folder_name(self) -> str:
-        return re.sub(r"[^\w-]", "_", self.path.stem, flags=re.ASCII)[:60] + f"-{_fingerprint(self.path)}"
+        try:
+            digest = file_sha256(path)[:12]
+        except OSError as error:
+            raise BadRecord(UNDECODABLE, f"{path.name} cannot be opened: {error.strerror}") from error
+        name = re.sub(r"[^\w-]", "_", path.stem, flags=re.ASCII)[:60]
+        self.folder = source.workspace.frames(source.name) / f"{name}-{digest}"
 
     def _image(self, number: int) -> Path:
         return self.folder / f"frame{number:06d}.jpg"
 
-    @contextmanager
-    def _open(self) -> Iterator[Any]:
-        os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
-        import cv2
-
-        cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
-        # As a stream, so that FFmpeg takes no name for a pattern or an address.
-        with self.path.open("rb") as file:
-            capture = cv2.VideoCapture(file, cv2.CAP_FFMPEG, [])  # type: ignore[call-overload]
-            try:
-                if not capture.isOpened() or not 0 < capture.get(cv2.CAP_PROP_FPS) < math.inf:
-                    raise BadRecord(UNDECODABLE, f"{self.path.name} does not open as a video")
-                if capture.get(cv2.CAP_PROP_FRAME_WIDTH) * capture.get(cv2.CAP_PROP_FRAME_HEIGHT) > limits.IMAGE_PIXELS:
-                    raise BadRecord(UNDECODABLE, f"{self.path.name} has more than {limits.IMAGE_PIXELS:,} pixels")
-                capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
-                yield capture
-            finally:
-                capture.release()
-
-    def _decode(self, wanted: Callable[[int, float], bool]) -> ClipFacts:
-        import cv2
-
-        with self._open() as capture:
-            rate, declared = capture.get(cv2.CAP_PROP_FPS), max(int(capture.get(cv2.CAP_PROP_FRAME_COUNT)), 0)
-            number = 0
-            with progress_bar(self.path.name, declared) as advance:
-                while capture.grab():
-                    if wanted(number, rate) and not self._image(number).exists():
-                        decoded, pixels = capture.retrieve()
-                        if not decoded:
-                            raise BadRecord(UNDECODABLE, f"frame {number} of {self.path.name} does not decode")
-                        _, jpeg = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
-                        with atomic_file(self._image(number)) as partial:
-                            partial.write_bytes(jpeg.tobytes())
-                    number += 1
+    def _decode(self, wanted: Wanted) -> ClipFacts:
+        times: list[float | None] = []
+        try:
+            video = Video(self.path)
+            with progress_bar(self.path.name, round((video.duration or 0) * video.rate)) as advance:
+                for frame, span in with_spans(video.frames()):
+                    if wanted(frame.number, span) and not self._image(frame.number).exists():
+                        with atomic_file(self._image(frame.number)) as partial:
+                            partial.write_bytes(encode_jpeg(frame.pixels()))
+                    times += [*[None] * (frame.number - len(times)), frame.time]
                     advance(1)
-        if not number:
-            raise BadRecord(UNDECODABLE, f"no frame of {self.path.name} decodes")
-        facts = ClipFacts(rate=rate, frames=number, declared=declared)
-        write_text(self.folder / "video.json", facts.model_dump_json())
+        except VideoError as error:
+            raise BadRecord(UNDECODABLE, str(error).rstrip(".")) from error
+        facts = ClipFacts(file=str(self.path), times=times, damage=video.damage, missing_end=video.missing_end)
+        write_text(self.folder / FACTS, facts.model_dump_json())
         return facts
 
     @cached_property
     def facts(self) -> ClipFacts:
-        record = self.folder / "video.json"
-        return read_document(record, ClipFacts, "delete it") if record.exists() else self._decode(lambda *_: False)
+        if not (self.folder / FACTS).exists():
+            return self._decode(lambda *_: False)
+        facts = read_document(self.folder / FACTS, ClipFacts, "delete it")
+        if facts.file != str(self.path):
+            facts.file = str(self.path)
+            write_text(self.folder / FACTS, facts.model_dump_json())
+        return facts
 
-    def take(self, wanted: Callable[[int, float], bool]) -> list[int]:
-        """The frames for which `wanted(number, frames a second)` holds. Decodes only if some are missing."""
-        if not (self.folder / "video.json").exists():
+    def take(self, wanted: Wanted) -> list[int]:
+        """Save the wanted frames, and give their numbers. Decodes only if some are missing."""
+        if not (self.folder / FACTS).exists():
             self._decode(wanted)
-        numbers = [number for number in range(self.facts.frames) if wanted(number, self.facts.rate)]
+        numbers = [stamp.number for stamp, span in self.facts.spans() if wanted(stamp.number, span)]
         if not all(self._image(number).exists() for number in numbers):
             self._decode(wanted)
-        # Some containers only estimate their length.
-        if self.facts.frames < 0.9 * self.facts.declared - 2:
-            message = f"only {self.facts.frames:,} of its {self.facts.declared:,} frames decode"
-            self.source.report(SHORT(message, self.path.name))
+        self._report_faults()
         return numbers
 
-    def frame(self, video: str, number: int, offset: int = 0, size: tuple[int, int] | None = None) -> Frame:
-        """A frame that was taken. `offset` counts the frames in the video's earlier files; `size` is the label's."""
+    def _report_faults(self) -> None:
+        facts = self.facts
+        end = facts.times[-1] or 0
+        if facts.missing_end:
+            message = f"it ends at {end:.1f} s (frame {facts.frames - 1:,}), {facts.missing_end:.1f} s too early"
+            self.source.report(SHORT(message, self.path.name))
+        if damage := [part for part in facts.damage if not (facts.missing_end and part.start > end - 1)]:
+            stretches = first_few(f"{start:.2f}-{stop:.2f} s" for start, stop in damage)
+            lost = [number for number, time in enumerate(facts.times) if time is None]
+            numbers = f"; lost are frames {first_few(lost, 8)}" if lost else ""
+            self.source.report(DAMAGED(f"frames are missing or garbled at {stretches}{numbers}", self.path.name))
+
+    def frame(self, video: str, number: int, size: tuple[int, int] | None = None) -> Frame:
+        """A frame that was taken. `size` is what its label says."""
         image = self._image(number)
         if not image.exists():
-            raise BadRecord(
-                UNDECODABLE, f"frame {number} is labelled, but {self.path.name} ends at {self.facts.frames - 1}"
-            )
+            cause = "is damaged there" if number < self.facts.frames else f"ends at {self.facts.frames - 1}"
+            raise BadRecord(UNDECODABLE, f"frame {number} is labelled, but {self.path.name} {cause}")
         width, height = image_size(image)
         if size and size != (width, height):
             raise BadRecord(IMAGE_SIZE, f"labelled as {size[0]}×{size[1]}, but {self.path.name} is {width}×{height}")
-        path = f"{self.folder.name}/{image.name}"
         return Frame(
-            collection=self.source.collection, video=video, frame=number + offset, path=path, width=width, height=height
+            collection=self.source.collection,
+            video=video,
+            frame=number,
+            path=f"{self.folder.name}/{image.name}",
+            width=width,
+            height=height,
+            time=self.facts.times[number],
         )
+
+
+def frames_between(first: Path, last: Path) -> Iterator[VideoFrame]:
+    """The video's own frames after the saved picture `first` and before `last`, in order.
+
+    Yields nothing unless both were taken from one video file, and that file is still where it was.
+    """
+    numbers = [int(match[1]) for path in (first, last) if (match := re.fullmatch(r"frame(\d+)\.jpg", path.name))]
+    if len(numbers) < 2 or first.parent != last.parent or not (first.parent / FACTS).is_file():
+        return
+    facts = read_document(first.parent / FACTS, ClipFacts, "delete it")
+    if (time := facts.times[numbers[0]]) is None or not Path(facts.file).is_file():
+        return
+    for frame in Video(facts.file).frames(start=(numbers[0], time)):
+        if frame.number >= numbers[1]:
+            return
+        if frame.number > numbers[0]:
+            yield frame
 
 
 def find_videos(source: Source) -> dict[str, Path]:
@@ -150,7 +173,7 @@ def find_videos(source: Source) -> dict[str, Path]:
     """
     root = source.image_root
     files = (file for file in walk(root, source.workspace.root) if not is_hidden(file))
-    if source.images.identities or not (found := [file for file in files if file.lower().endswith(VIDEO_SUFFIXES)]):
+    if source.images.identities or not (found := [file for file in files if is_video(file)]):
         return {}
     source.image_root = source.workspace.frames(source.name)
     return {file: root / file for file in found}

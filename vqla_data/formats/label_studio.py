@@ -14,10 +14,11 @@ from vqla_data.errors import first_few
 from vqla_data.formats import reading, tracks
 from vqla_data.formats.clips import clip_named, find_videos
 from vqla_data.formats.reading import Entry, checked
-from vqla_data.images import IMAGE_SUFFIXES, VIDEO_SUFFIXES
+from vqla_data.images import IMAGE_SUFFIXES
 from vqla_data.schema import Box, Frame, Rule, Scene, SceneObject
 from vqla_data.source import UNREADABLE, BadRecord, Reader, Source
 from vqla_data.source.naming import folder_split, identify, stem, video_name
+from vqla_data.video import VIDEO_SUFFIXES
 
 SEVERAL = Rule("several-annotations", "warning", "To use another, mark it as the ground truth in Label Studio.")
 

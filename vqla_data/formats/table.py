@@ -11,11 +11,11 @@ from vqla_data.formats.table_columns import BAD_HEADER, Columns, is_header
 from vqla_data.formats.table_numbers import Numbers
 from vqla_data.formats.table_writer import unguarded, write
 from vqla_data.formats.target import Writer
-from vqla_data.images import VIDEO_SUFFIXES
 from vqla_data.schema import Box, Frame, FrameKey, Question, Rule, Scene, SceneObject, Split
 from vqla_data.source import UNREADABLE, BadRecord, Reader, Source
 from vqla_data.source.faults import LEAKING
 from vqla_data.source.naming import folder_split, stem
+from vqla_data.video import VIDEO_SUFFIXES
 
 UNUSED = Rule("table-part-unused", "warning", "Check that it holds no labels.")
 NO_BOX = Rule("box-missing", "warning", "They are kept, and have no box to learn or score.")

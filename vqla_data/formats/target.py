@@ -44,6 +44,10 @@ class Target(ExitStack):
         self.frames = self.pairs = self.images = 0
         self.left_out: Counter[str] = Counter()
         """What this dataset loses, as a plural phrase with its count."""
+        self.notes: list[str] = []
+        """Sentences for the user, such as the setting that a trainer needs."""
+        self.boxes: str | None = None
+        """The box convention that was asked for, if the writer takes one."""
         self._threads = self.enter_context(ThreadPoolExecutor(usable_cpus()))
         self._converting: deque[Future[None]] = deque()
         self.callback(self._wait, 0)
@@ -131,3 +135,5 @@ class Writer:
     """What the format cannot hold, in a phrase."""
     suffixes: tuple[str, ...] = ()
     """An `out` with one of these suffixes gets the label file alone, not a folder."""
+    takes_boxes: bool = False
+    """Whether `--boxes` chooses how it writes boxes."""

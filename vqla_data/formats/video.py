@@ -1,25 +1,21 @@
 """Unlabelled footage: video files sampled at `--fps`, or folders of frames."""
 
-import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import partial
 
 from vqla_data.formats.clips import Clip
-from vqla_data.images import IMAGE_SUFFIXES, VIDEO_SUFFIXES
+from vqla_data.images import IMAGE_SUFFIXES
 from vqla_data.schema import FrameKey, Rule, Scene
 from vqla_data.source import BadRecord, Reader, Source
 from vqla_data.source.naming import folder_split, identify, name_key, stem, video_name
 from vqla_data.store.annotations import open_annotations
+from vqla_data.video import VIDEO_SUFFIXES
+from vqla_data.video.sampling import Span
 
 SAME_NAME = Rule("video-name-repeated", "error", "Rename one; for parts of one video, give --video-pattern.")
 MIXED = Rule("pictures-beside-videos", "warning", "Build folders of frames as a dataset of their own.")
-
-
-def is_sampled(number: int, rate: float, fps: float) -> bool:
-    """Whether this frame is the one nearest to a multiple of 1 / `fps` seconds."""
-    return fps >= rate or math.ceil((number - 0.5) * fps / rate) < math.ceil((number + 0.5) * fps / rate)
 
 
 def _video(source: Source, file: str) -> str:
@@ -49,10 +45,11 @@ def _natural(file: str) -> list[tuple[str, int]]:
 def _sampled(source: Source, files: list[str]) -> Iterator[Scene]:
     annotated = _annotated(source)
     first_file: dict[str, str] = {}
-    offsets: Counter[str] = Counter()
+    offsets: Counter[str] = Counter()  # the frames in each video's earlier files
+    elapsed: dict[str, float] = defaultdict(float)
 
-    def wanted(video: str, number: int, rate: float) -> bool:
-        return is_sampled(number, rate, source.options.fps) or (video, number + offsets[video]) in annotated
+    def wanted(video: str, number: int, span: Span) -> bool:
+        return span.is_sampled(source.options.fps) or (video, number + offsets[video]) in annotated
 
     for file in sorted(files, key=_natural):
         with source.record(file):
@@ -61,9 +58,11 @@ def _sampled(source: Source, files: list[str]) -> Iterator[Scene]:
                 raise BadRecord(SAME_NAME, f"this and {first} would both be the video '{video}'")
             video, clip = _video(source, first), Clip(source, source.use(file))
             for number in clip.take(partial(wanted, video)):
-                frame = clip.frame(video, number, offsets[video])
+                frame = clip.frame(video, number)
+                frame.frame, frame.time = number + offsets[video], round((frame.time or 0) + elapsed[video], 6)
                 yield Scene(frame=frame, labelled=False, split=folder_split(file) or "unassigned", file=file)
             offsets[video] += clip.facts.frames
+            elapsed[video] += clip.facts.duration
 
 
 def _pictures(source: Source) -> Iterator[Scene]:

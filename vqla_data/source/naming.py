@@ -123,3 +123,17 @@ def identify(path: str, pattern: re.Pattern[str] | None = None) -> Identity:
         video = _video_of_prefix(prefix) if number is not None else None
         video = video or _video_of_folder(folder)
     return Identity(video_name(video) if video else None, number)
+
+
+_PART_OR_COPY = re.compile(
+    r"(?:[\s_.-]+|(?<=\d))(?:(?:part|pt|seg|segment|chunk|clip|file|take|cam|camera)[\s_-]?(?:\d+|[a-z])|\(\d+\)"
+    r"|[hv]?flip(?:ped)?|mirror(?:ed)?|aug(?:mented)?\d*|copy\d*|left|right)$",
+    re.IGNORECASE,
+)
+
+
+def procedure_of(video: str) -> str:
+    """A key that videos share if their names say that they show one operation, as `case2_part1` and `case2_flip` do."""
+    while (shorter := _PART_OR_COPY.sub("", video)) != video and shorter:
+        video = shorter
+    return name_key(video)

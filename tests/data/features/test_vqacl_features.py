@@ -12,7 +12,7 @@ from vqla_data.features.extract import extract_features
 from vqla_data.features.importing import import_features
 from vqla_data.features.recipe import IMPORTED
 from vqla_data.features.store import open_features
-from vqla_data.images import load_clip
+from vqla_data.video import load_clip
 
 
 @pytest.fixture

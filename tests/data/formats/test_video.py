@@ -4,7 +4,6 @@ from tests.data.formats.files import errors, film, picture, put
 from vqla_data import build_dataset, open_dataset
 from vqla_data.build import edits
 from vqla_data.formats.clips import Clip
-from vqla_data.formats.video import is_sampled
 from vqla_data.images import load_image
 from vqla_data.schema import Box, SceneObject
 from vqla_data.store.annotations import Edit, Labels, open_annotations
@@ -14,10 +13,6 @@ pytestmark = pytest.mark.usefixtures("workspace")
 
 def keys(dataset):
     return [scene.frame.key for scene in dataset.scenes()]
-
-
-def test_sampling_does_not_drift():
-    assert [n for n in range(30_000) if is_sampled(n, 29.97, 1)][1000] == 29_970
 
 
 def test_frames_keep_the_videos_numbers_and_are_taken_once(tmp_path, monkeypatch):
