@@ -4,9 +4,9 @@ from vqla_data import limits
 from vqla_data.annotate.refusals import Refused
 from vqla_data.build.clean import ARTICLES, Cleaner
 from vqla_data.build.readers import get_reader
-from vqla_data.questions.names import NAME_KINDS, Names, fold
+from vqla_data.questions.names import Names, fold
 from vqla_data.questions.templates import match_template
-from vqla_data.schema import Finding, Manifest, NameKind, Record, Scene, SceneObject, Vocabulary
+from vqla_data.schema import NAME_KINDS, Finding, Manifest, NameKind, Record, Scene, SceneObject, Vocabulary
 from vqla_data.store.annotations import Annotations
 
 # Offered for kinds that are open, so that a class is spelled alike in every stage of a sequence.

@@ -27,7 +27,7 @@ class Session:
     """Frames are numbered from 0 in the order of video and frame. Use it only inside `transaction`."""
 
     def __init__(self, dataset: Dataset) -> None:
-        if dataset.manifest.reader in OPEN_ENDED:
+        if dataset.manifest.metric in OPEN_ENDED:
             raise VqlaError(f"'{dataset.name}' has free-text answers and no scenes, so there is nothing to draw.")
         self.dataset, self.path = dataset, dataset.workspace.annotations(dataset.name)
         edits.require_annotations(dataset)

@@ -9,9 +9,24 @@ from vqla_data.build import split, tally
 from vqla_data.build.clean import Cleaner
 from vqla_data.build.readers import get_reader
 from vqla_data.errors import UsageError, VqlaError
+from vqla_data.questions.choice import TypeChoice
 from vqla_data.questions.names import Names
-from vqla_data.questions.templates import ask
-from vqla_data.schema import UNKNOWN_VIDEO, Finding, FrameKey, Manifest, Report, Rule, Scene, SourceFile, Split
+from vqla_data.questions.templates import ask, has_pairs
+from vqla_data.questions.types import presence
+from vqla_data.schema import (
+    FORMAT_VERSION,
+    UNKNOWN_VIDEO,
+    Finding,
+    FrameKey,
+    Manifest,
+    ObjectKind,
+    Report,
+    Rule,
+    Scene,
+    SourceFile,
+    Split,
+)
+from vqla_data.source.faults import SIZE_UNKNOWN
 from vqla_data.store import dataset as stored
 from vqla_data.store.atomic import atomic_folder
 from vqla_data.store.records import read_lines, to_line, write_lines
@@ -19,6 +34,7 @@ from vqla_data.store.workspace import Workspace
 
 REPEATED = Rule("frame-repeated", "error", "Remove one of them; if they are of two videos, give --video-pattern.")
 NOTHING = Rule("no-labels", "error", "Check --source and the reader.")
+NONE_ON_DISK = Rule("no-frames-on-disk", "error", "Give the folder that holds the frames with --images.")
 EDITS_LEFT_OUT = Rule("edit-left-out", "warning", "They apply again in a build that includes their frames.")
 # Findings about the whole dataset, which each assembly works out anew.
 RECOMPUTED = {rule.code for rule in (*tally.RULES, split.UNASSIGNED, split.CHOSEN, split.NO_VIDEO)}
@@ -48,27 +64,52 @@ def _distinct(scenes: Iterable[Scene], report: Report) -> Iterator[Scene]:
         yield scene
 
 
-def _spool(scenes: Iterable[Scene], path: Path) -> dict[str, split.VideoSummary]:
+def _on_disk(scenes: Iterable[Scene], manifest: Manifest, findings: list[Finding]) -> Iterator[Scene]:
+    """The scenes that have their image. The others are counted, and their faults no longer matter."""
+    left_out: set[tuple[str | None, int | None]] = set()
+    for scene in scenes:
+        if scene.frame.path:
+            yield scene
+        else:
+            left_out.add(scene.frame.key)
+            manifest.videos.setdefault(scene.frame.video, "unassigned")  # --train may still name it
+    left_out |= {(finding.video, finding.frame) for finding in findings if finding.code == SIZE_UNKNOWN.code}
+    left_out.discard((None, None))
+    findings[:] = [f for f in findings if f.code != SIZE_UNKNOWN.code and (f.video, f.frame) not in left_out]
+    manifest.frames_left_out += len(left_out)
+
+
+def _spool(scenes: Iterable[Scene], types: TypeChoice, path: Path) -> dict[str, split.VideoSummary]:
     videos: dict[str, split.VideoSummary] = defaultdict(split.VideoSummary)
     with path.open("wb") as file:
         for scene in scenes:
             video = videos[scene.frame.video]
-            rank = split.LABELLED if scene.labelled else split.UNLABELLED
+            types.apply(scene)
+            asked = has_pairs(scene) or ("presence" in types and (bool(scene.objects) or scene.is_complete("tool")))
+            rank = split.LABELLED if asked else split.UNLABELLED
             video.frames[scene.frame.frame] = rank if scene.source_digest is None else split.EDITED
-            video.labelled += scene.labelled
+            video.labelled += asked
             for item in scene.objects:
-                video.classes.update(filter(None, (item.name, item.action)))
+                video.classes.update(filter(None, (item.name, item.action, item.target)))
             if scene.split != "unassigned":
                 video.own_splits.add(scene.split)
             file.write(to_line(scene))
     return dict(videos)
 
 
-def _write_scenes(scenes: Iterable[Scene], manifest: Manifest, folder: Path) -> tally.Tally:
-    counts = tally.Tally()
+def _presence_questions(scenes: Callable[[], Iterator[Scene]]) -> dict[FrameKey, list[str]]:
+    names: dict[str, ObjectKind] = {item.name: item.kind for s in scenes() for item in s.objects if not item.doubt}
+    return presence.balance(scenes(), names)
+
+
+def _write_scenes(
+    scenes: Callable[[], Iterator[Scene]], types: TypeChoice, manifest: Manifest, folder: Path
+) -> tally.Tally:
+    counts, names = tally.Tally(), _presence_questions(scenes) if "presence" in types else {}
     with (folder / stored.SCENES).open("wb") as scene_file, (folder / stored.PAIRS).open("wb") as pair_file:
-        for scene in scenes:
-            scene.split = manifest.videos[scene.frame.video]
+        for scene in scenes():
+            types.apply(scene)
+            scene.presence = names.get(scene.frame.key)
             pairs = ask(scene, manifest.vocabulary.questions)
             counts.add(scene, pairs)
             scene_file.write(to_line(scene))
@@ -145,33 +186,49 @@ def assemble(
     `findings` and `files()` are complete once `scenes` is exhausted. The caller holds the dataset's lock.
     """
     options, names = manifest.options, Names(manifest.vocabulary)
-    clean = Cleaner(names, options.tools, findings.append)
+    clean, reader = Cleaner(names, options.tools, findings.append), get_reader(manifest.reader)
+    types = TypeChoice(options.questions, reader.questions, manifest.vocabulary.questions)
+    manifest.format_version, manifest.metric = FORMAT_VERSION, reader.metric
+    if options.only_on_disk:
+        scenes = _on_disk(scenes, manifest, findings)
 
     def nothing(message: str) -> BuildError:
         if not options.skip_invalid and any(finding.severity == "error" for finding in findings):
             return BuildError(manifest.name, findings)
-        expected = f"the {manifest.reader} reader expects {get_reader(manifest.reader).expects}"
+        expected = f"the {manifest.reader} reader expects {reader.expects}"
         return BuildError(manifest.name, [*findings, NOTHING(f"{message}; {expected}")])
 
     with atomic_folder(workspace.dataset(manifest.name)) as folder:
         spool = folder / "spool.jsonl"
-        videos = _spool(map(clean, _distinct(scenes, findings.append)), spool)
+        videos = _spool(map(clean, _distinct(scenes, findings.append)), types, spool)
+        if not videos and manifest.frames_left_out:
+            message = f"none of the {manifest.frames_left_out:,} frames has its image under {manifest.image_root}"
+            raise BuildError(manifest.name, [NONE_ON_DISK(message)])
         if not videos:
             raise nothing(f"{manifest.source} yields no frames")
-        manifest.vocabulary = names.vocabulary
+        manifest.vocabulary, named_types = names.vocabulary, types.named()
+        manifest.vocabulary.objects = [name for name in names.vocabulary.objects if names.kind_of(name) == "object"]
         kept = _select(manifest, videos, findings, earlier)
         findings[:] = {to_line(finding): finding for finding in findings}.values()
         errors = [finding.code for finding in findings if finding.severity == "error"]
         if errors and (not options.skip_invalid or split.TWO_SPLITS.code in errors):
             raise BuildError(manifest.name, findings)
         tools = _tools(options.tools, names)
-        counts = _write_scenes((scene for scene in read_lines(spool, Scene) if kept(scene.frame.key)), manifest, folder)
+
+        def kept_scenes() -> Iterator[Scene]:
+            for scene in read_lines(spool, Scene):
+                if kept(scene.frame.key):
+                    scene.split = manifest.videos[scene.frame.video]
+                    clean.settle(scene)
+                    yield scene
+
+        counts = _write_scenes(kept_scenes, types, manifest, folder)
         spool.unlink()
-        if not (counts.origins or counts.excluded or counts.unlabelled or _edited(videos)):
+        if not (counts.origins or counts.tags or counts.excluded or counts.unlabelled or _edited(videos)):
             raise nothing(f"the label files of {manifest.source} hold no object and no question")
 
         counts.write_into(manifest)
         manifest.skipped_records = len(errors)
         manifest.labelled = sorted(counts.objects.union(tools))
-        findings += counts.findings(manifest)
+        findings += counts.findings(manifest, named_types)
         _store(manifest, findings, files(), folder)

@@ -23,10 +23,17 @@ def build(
     val: Annotated[str | None, typer.Option(metavar="V,V", help="Validation videos.")] = None,
     test: Annotated[str | None, typer.Option(metavar="V,V", help="Test videos.")] = None,
     tools: Annotated[str | None, typer.Option(metavar="T,T", help="Ask about these tools only.")] = None,
+    questions: Annotated[
+        str | None, typer.Option(metavar="TYPE,TYPE|all", help="The question types and tags to ask about.")
+    ] = None,
+    only_on_disk: Annotated[bool, typer.Option("--only-on-disk", help="Leave out frames that have no image.")] = False,
     skip_invalid: Annotated[bool, typer.Option("--skip-invalid", help="Leave records with errors out.")] = False,
     images: Annotated[Path | None, typer.Option(metavar="DIR", help="The frames, if not with the labels.")] = None,
     vocabulary: Annotated[Path | None, typer.Option(metavar="TOML", help="Your names, aliases and wordings.")] = None,
     video_pattern: Annotated[str | None, typer.Option(metavar="REGEX", help="Its first group is the video.")] = None,
+    boxes: Annotated[
+        str | None, typer.Option(metavar="CONVENTION", help="For conversations: how boxes are written in the text.")
+    ] = None,
     fps: Annotated[float, typer.Option(help="Frames a second to take from video files.")] = 1.0,
     max_frames: Annotated[int | None, typer.Option(help="Keep a seeded sample of each split.")] = None,
     workspace: WorkspaceOption = None,
@@ -40,7 +47,7 @@ def build(
     from vqla_data.build.assemble import BuildError
     from vqla_data.build.pipeline import build_dataset
 
-    lists = {"train": train, "val": val, "test": test, "tools": tools}
+    lists = {"train": train, "val": val, "test": test, "tools": tools, "questions": questions}
     try:
         dataset = build_dataset(
             reader,
@@ -49,6 +56,8 @@ def build(
             workspace,
             **{flag: comma_list(text) for flag, text in lists.items()},
             skip_invalid=skip_invalid,
+            only_on_disk=only_on_disk,
+            boxes=boxes,
             images=images,
             vocabulary=vocabulary,
             video_pattern=video_pattern,
@@ -67,6 +76,8 @@ def build(
         videos = sum(given == split for given in manifest.videos.values())
         sizes = f"{counts.frames:,} frames, {counts.pairs:,} pairs, {len(counts.classes):,} classes"
         print(f"  {split}: {videos:,} video{'s' * (videos != 1)}, {sizes}")
+    if manifest.options.only_on_disk:
+        print(f"  {manifest.frames_left_out:,} frames are not on disk, and were left out")
     if manifest.unlabelled_frames:
         print(f"  {manifest.unlabelled_frames:,} frames await labels: vqla-data annotate {dataset.name}")
     if manifest.skipped_records:

@@ -111,4 +111,4 @@ def read(source: Source) -> Iterator[Scene]:
         source.report(SUBSTITUTE(f"VQACL's object labels are not public: {substitute.describe('videos')}"))
 
 
-READER = Reader(read, "NExT-OE's train.csv, val.csv and test.csv", collection="nextqa", keeps_split=True)
+READER = Reader(read, "NExT-OE's train.csv, val.csv and test.csv", collection="nextqa", keeps_split=True, metric="wups")

@@ -109,4 +109,5 @@ READER = Reader(
     "*questions.json with *annotations.json, or karpathy_SPLIT_q_SKILL.json",
     collection="vqa-v2",
     keeps_split=True,
+    metric="vqa_accuracy",
 )

@@ -1,20 +1,15 @@
 """The one lookup from a name as written to its class."""
 
 import re
-import tomllib
 import unicodedata
 from functools import lru_cache
-from pathlib import Path
-from typing import Literal, get_args
 
-from pydantic import ValidationError
+from vqla_data.errors import nearest
+from vqla_data.questions.lexicon import guess_kind
+from vqla_data.schema import NAME_KINDS, QUADRANTS, ObjectKind, Vocabulary
 
-from vqla_data.errors import VqlaError, nearest
-from vqla_data.schema import QUADRANTS, NameKind, Vocabulary
-from vqla_data.store.records import explain
-
-AnswerKind = NameKind | Literal["quadrant"]
-NAME_KINDS: tuple[NameKind, ...] = get_args(NameKind)
+AnswerKind = str
+"""A `NameKind`, `quadrant`, or the name of a tag."""
 
 
 @lru_cache(maxsize=4096)
@@ -23,19 +18,21 @@ def fold(name: str) -> str:
     return re.sub(r"[\s_\-]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
-_QUADRANT_SPELLINGS = {
+@lru_cache(maxsize=4096)
+def english(name: str) -> str:
+    """A class name as it reads in a sentence: `Tissue_Manipulation` is "tissue manipulation". It folds as before."""
+    words = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])|_", " ", name).split()
+    text = " ".join(word.lower() if word.istitle() and word.isascii() and len(word) > 1 else word for word in words)
+    return text.replace("specimenbag", "specimen bag")
+
+
+QUADRANT_SPELLINGS = {
     fold(spelling): quadrant
     for quadrant in QUADRANTS
     for side, level in [quadrant.split("-")]
     for word in (level, {"top": "upper", "bottom": "lower"}[level])
     for spelling in (side + word, word + side)
 }
-
-# Box formats do not say what is an organ. Unless a vocabulary decides, these are not taken for tools.
-_ORGANS = {
-    "kidney", "gallbladder", "liver", "cysticduct", "cysticartery", "spleen", "stomach", "pancreas", "colon",
-    "smallintestine", "intestine", "bladder", "prostate", "uterus", "ovary", "ureter", "appendix", "lung",
-}  # fmt: skip
 
 
 class Names:
@@ -46,8 +43,8 @@ class Names:
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self.vocabulary = vocabulary.model_copy(deep=True)
-        self._known: dict[AnswerKind, dict[str, str]] = {"quadrant": _QUADRANT_SPELLINGS}
-        for kind in NAME_KINDS:
+        self._known: dict[AnswerKind, dict[str, str]] = {"quadrant": QUADRANT_SPELLINGS}
+        for kind in (*NAME_KINDS, *vocabulary.tags):
             known = {fold(name): name for name in vocabulary.names(kind)}
             aliases = {fold(alias): known[fold(to)] for alias, to in vocabulary.aliases.items() if fold(to) in known}
             self._known[kind] = known | aliases
@@ -56,21 +53,33 @@ class Names:
 
     def find(self, name: str, kind: AnswerKind) -> str | None:
         """The known class that `name` means."""
-        return self._known[kind].get(fold(name))
+        return self._known.get(kind, {}).get(fold(name))
 
     def meanings(self, name: str) -> dict[AnswerKind, str]:
-        """The class that `name` means in each kind that knows it."""
-        return {kind: known[fold(name)] for kind, known in self._known.items() if fold(name) in known}
+        """The class that `name` means in each kind that knows it. Tags' values are left out."""
+        return {kind: found for kind in ("quadrant", *NAME_KINDS) if (found := self.find(name, kind))}
 
-    def is_organ(self, name: str) -> bool:
-        if self.find(name, "organ"):
-            return True
-        return not {"organ", "tool"} & set(self.vocabulary.closed) and fold(name) in _ORGANS
+    def kind_of(self, name: str, said: ObjectKind = "object") -> ObjectKind:
+        """Whether a name is anatomy, a tool or neither: by the vocabulary, else by what its source `said` or its words.
+
+        Where the tools are a closed list, an unknown name is taken for a misspelt tool, and so becomes an error.
+        """
+        closed = self.vocabulary.closed
+        kinds: tuple[ObjectKind, ...] = (said, "organ", "tool")
+        for kind in kinds:
+            if kind != "object" and self.find(name, kind):
+                return kind
+        if "object" in closed and self.find(name, "object"):
+            return "object"
+        guess = None if "tool" in closed else guess_kind(english(self._aliases.get(fold(name), name)))
+        if said == "organ" or (guess == "organ" and "organ" not in closed):
+            return "organ"
+        return "tool" if "tool" in (said, guess, *closed) else "object"
 
     def free_answer(self, answer: str) -> str:
         """A free question's answer: the one class that it can mean, else its first spelling in any letter case."""
-        if len(meanings := self.meanings(answer)) == 1:
-            return meanings.popitem()[1]
+        if len(meanings := set(self.meanings(answer).values())) == 1:
+            return meanings.pop()
         return answer if meanings else self._free.setdefault(" ".join(answer.casefold().split()), answer)
 
     def resolve(self, name: str, kind: AnswerKind) -> str | None:
@@ -81,34 +90,12 @@ class Names:
             return None
         name = self._aliases.get(fold(name), " ".join(name.split()))
         if not self.find(name, kind):
+            if kind not in NAME_KINDS:
+                self.vocabulary.tags.setdefault(kind, [])
             self.vocabulary.names(kind).append(name)
-            self._known[kind][fold(name)] = name
+            self._known.setdefault(kind, {})[fold(name)] = name
         return self.find(name, kind)
 
     def suggest(self, name: str, kind: AnswerKind) -> str:
+        """A "Did you mean" sentence for a name that was not found."""
         return nearest(name, QUADRANTS if kind == "quadrant" else self.vocabulary.names(kind))
-
-
-def load_vocabulary(path: Path, base: Vocabulary) -> Vocabulary:
-    """A user's TOML file on top of a reader's own names. Each list that it gives is closed."""
-    try:
-        given = Vocabulary.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
-    except UnicodeDecodeError as error:
-        raise VqlaError(f"{path} is not UTF-8 text; save it as UTF-8.") from error
-    except (ValueError, RecursionError) as error:
-        reason = explain(error) if isinstance(error, ValidationError) else error
-        raise VqlaError(f"{path} is not a valid vocabulary: {reason}") from error
-    names = Names(base.model_copy(update={"closed": [], "aliases": base.aliases | given.aliases}))
-    for kind in NAME_KINDS:
-        for name in given.names(kind):
-            names.resolve(name, kind)
-    merged = names.vocabulary
-    merged.closed = [kind for kind in NAME_KINDS if kind in base.closed or given.names(kind)]
-    # With the tools listed, an alias of something unlisted can only be a slip.
-    for alias, name in given.aliases.items():
-        known = [name for kind in NAME_KINDS for name in merged.names(kind)]
-        if not names.meanings(name) and given.tools:
-            raise VqlaError(f"{path}: the alias '{alias}' means '{name}', which is not listed. {nearest(name, known)}")
-    if "questions" in given.model_fields_set:
-        merged.questions = given.questions
-    return merged

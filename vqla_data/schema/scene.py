@@ -50,17 +50,26 @@ class SceneObject(Record):
     action: str | None = None
     target: str | None = Field(None, description="What the action is done to.")
     also: list[Interaction] = Field([], description="Further actions that the tool does at the same time.")
+    operated: bool | None = Field(
+        None, description="Whether an organ is the one being operated on. Null: it is, if it is the frame's only organ."
+    )
     track: str | None = Field(None, description="The same for one object in all frames of its video.")
     origin: Origin = "imported"
     doubt: str | None = Field(None, description="Why the object needs review. Nothing is asked about such an object.")
     line: int | None = Field(None, description="Its line in the scene's label file.")
+
+    @property
+    def interactions(self) -> list[Interaction]:
+        """All that the tool does: `action` and `target`, then `also`."""
+        first = [Interaction(action=self.action, target=self.target)] if self.action or self.target else []
+        return [*first, *self.also]
 
 
 class Question(Record):
     """A question with its answer, as a file or a person wrote it."""
 
     id: str | None = Field(None, description="The source's own id, if it has one.")
-    type: str | None = Field(None, description="organ, action, location, tool, other, or a VQACL skill.")
+    type: str | None = Field(None, description="A question type, a tag, `other`, or a VQACL skill.")
     subject: str | None = Field(None, description="The tool or object that it is about: VQACL's concept.")
     group: int | None = Field(None, description="The subject's VQACL object group, 1 to 5, if the dataset defines one.")
     question: str
@@ -93,16 +102,35 @@ class Scene(Record):
     objects: list[SceneObject] = []
     tags: dict[str, str] = Field({}, description="Labels of the whole frame, such as its `phase`.")
     complete: list[LabelKind] | None = Field(
-        None, description="The kinds of label of which none is missing. Only for those is a missing object absent."
+        None, description="The kinds of label of which none is missing. Null if the source does not say."
     )
     excluded: list[SceneObject] = Field([], description="Tools left out by --tools. Learners never see them.")
     questions: list[Question] = Field([], description="Imported or free questions, kept as written.")
     templated: bool = Field(True, description="Whether the templates ask about the objects; false for imported pairs.")
+    question_types: list[str] | None = Field(
+        None, description="The question types and tags that are asked about. Null: the standard ones."
+    )
+    presence: list[str] | None = Field(
+        None, description="The names whose presence is asked about, chosen so that yes and no are balanced."
+    )
     struck: list[str] = Field([], description="Ids of generated pairs that were struck out.")
     labelled: bool = Field(True, description="False until someone has said what is in the frame, even if nothing.")
     source_digest: str | None = Field(None, description="On an edited scene, the digest of the labels it replaced.")
     replaced: "Scene | None" = Field(None, description="On an edited scene, the scene as its source has it.")
     file: str | None = Field(None, description="The label file, relative to the source.")
+
+    def is_complete(self, kind: LabelKind) -> bool:
+        """Whether a label of this kind that the scene lacks is really absent from the picture."""
+        if self.complete is not None:
+            return self.labelled and kind in self.complete
+        # Where the source does not say: whoever drew one object drew them all, but a free question shows nothing.
+        objects = [*self.objects, *self.excluded]
+        if not self.labelled or (not objects and (self.questions or self.tags)):
+            return False
+        if kind in ("action", "target"):
+            tools = [item for item in objects if item.kind == "tool"]
+            return bool(tools) and all(getattr(tool, kind) for tool in tools)
+        return True
 
 
 class Prediction(Record):

@@ -1,39 +1,30 @@
 """A dataset's names and question wordings."""
 
-from typing import Literal
+from typing import Literal, get_args
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from vqla_data.schema.record import Record
 
-NameKind = Literal["organ", "tool", "action"]
-
-
-class Wordings(Record):
-    """How each type of question is asked."""
-
-    organ: str = "What organ is being operated?"
-    action: str = "What is the state of {tool}?"
-    location: str = "Where is {tool} located?"
-    tool: str = "What is the tool in the {quadrant}?"
-
-    @model_validator(mode="after")
-    def _name_their_subject(self) -> "Wordings":
-        for kind, slot in (("action", "{tool}"), ("location", "{tool}"), ("tool", "{quadrant}")):
-            if getattr(self, kind).count(slot) != 1:
-                raise ValueError(f"the {kind} question must hold {slot} once")
-        if len({self.organ, self.action, self.location, self.tool}) < 4:
-            raise ValueError("two types of question have the same wording")
-        return self
+NameKind = Literal["organ", "tool", "object", "action", "target"]
+NAME_KINDS: tuple[NameKind, ...] = get_args(NameKind)
+Wordings = dict[str, str]
+"""The wording of a question type or a tag, by its name. A type that is not listed has its standard wording."""
 
 
 class Vocabulary(Record):
+    """The classes of a dataset, by kind, and how it is asked about them."""
+
     organs: list[str] = []
     tools: list[str] = []
+    objects: list[str] = Field([], description="Names that are not known to be a tool or anatomy.")
     actions: list[str] = []
+    targets: list[str] = []
+    tags: dict[str, list[str]] = Field({}, description="The values of each label of a whole frame, such as `phase`.")
     aliases: dict[str, str] = Field({}, description="Another spelling, to the name it means.")
-    closed: list[NameKind] = Field([], description="Kinds for which a name that is not listed is an error.")
-    questions: Wordings = Field(default_factory=Wordings)
+    closed: list[str] = Field([], description="Kinds and tags for which a name that is not listed is an error.")
+    questions: Wordings = {}
 
-    def names(self, kind: NameKind) -> list[str]:
-        return {"organ": self.organs, "tool": self.tools, "action": self.actions}[kind]
+    def names(self, kind: str) -> list[str]:
+        """The classes of a `NameKind`, or the values of the tag of this name."""
+        return getattr(self, f"{kind}s") if kind in NAME_KINDS else self.tags.get(kind, [])

@@ -98,9 +98,9 @@ def score_file(dataset: Dataset, path: Path | str, split: str = "test", partial:
     # Pairs without a prediction are marked too, since they are references for the others.
     predictions = [given.get(pair.id) or Prediction(id=pair.id, answer="") for pair in pairs]
     answered = [pair for pair in pairs if pair.id in given]
-    reader = dataset.manifest.reader
-    if reader not in OPEN_ENDED:
+    metric = dataset.manifest.metric
+    if metric not in OPEN_ENDED:
         said = [given[pair.id] for pair in answered]
         notes += _respell(dataset, answered, said) + _check_boxes(path, answered, said)
-    marks = mark(pairs, predictions, dataset.frames(pairs[0].split), reader)
+    marks = mark(pairs, predictions, dataset.frames(pairs[0].split), metric)
     return Scored(split, [entry for entry in marks if entry.pair.id in given], notes)

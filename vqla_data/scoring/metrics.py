@@ -5,26 +5,16 @@ from collections.abc import Callable, Mapping, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
-from vqla_data.questions.templates import question_key
-from vqla_data.schema import Box, Frame, FrameKey, Prediction, QAPair
+from vqla_data.questions.templates import answer_class, question_key
+from vqla_data.schema import Box, Frame, FrameKey, Metric, Prediction, QAPair
 from vqla_data.scoring import vqa, wups
 
 Scores = dict[str, float]
 GROUNDED_IOU = 0.5
 
 
-class _OpenEnded(NamedTuple):
-    headline: str
-    values: Callable[[QAPair, str], Scores]
-
-
-# The readers whose answers are free text, with their benchmarks' own scores.
-OPEN_ENDED = {"vqa-v2": _OpenEnded("vqa_accuracy", vqa.values), "nextqa": _OpenEnded("wups", wups.values)}
-
-
-def headline(reader: str | None) -> str:
-    """The key of the main score for a dataset that this reader built."""
-    return OPEN_ENDED[reader].headline if reader in OPEN_ENDED else "accuracy"
+# The metrics that mark answers as free text, each as its benchmark does.
+OPEN_ENDED: dict[Metric, Callable[[QAPair, str], Scores]] = {"vqa_accuracy": vqa.values, "wups": wups.values}
 
 
 class Mark(NamedTuple):
@@ -48,8 +38,9 @@ def paper_iou(first: Box, second: Box) -> float:
 
 
 def _values(pair: QAPair, references: list[QAPair], prediction: Prediction, frame: Frame) -> Scores:
-    right = [prediction.answer == reference.answer for reference in references]
-    values = {"accuracy": float(any(right)), "paper_accuracy": float(prediction.answer == pair.answer)}
+    said = answer_class(pair.type, prediction.answer)
+    right = [said == answer_class(pair.type, reference.answer) for reference in references]
+    values = {"accuracy": float(any(right)), "paper_accuracy": float(said == answer_class(pair.type, pair.answer))}
     if pair.box:
         box, scale = prediction.box, (1 / frame.width, 1 / frame.height)
         ious = [box.iou(reference.box) if box and reference.box else 0.0 for reference in references]
@@ -65,16 +56,19 @@ def mark(
     pairs: Sequence[QAPair],
     predictions: Sequence[Prediction],
     frames: Mapping[FrameKey, Frame],
-    reader: str | None = None,
+    metric: Metric = "accuracy",
 ) -> list[Mark]:
-    """Mark each pair by the prediction at the same position. An `OPEN_ENDED` reader brings its own scores."""
+    """Mark each pair by the prediction at the same position. `metric` is that of the dataset's manifest.
+
+    An answer is right if it is of the same class as that of any pair which asks the same of the same frame.
+    """
     references = defaultdict(list)
     for pair in pairs:
         references[pair.key, question_key(pair.question)].append(pair)
     marks = []
     for pair, guess in zip(pairs, predictions, strict=True):
-        if reader in OPEN_ENDED:
-            values = OPEN_ENDED[reader].values(pair, guess.answer)
+        if metric in OPEN_ENDED:
+            values = OPEN_ENDED[metric](pair, guess.answer)
         else:
             values = _values(pair, references[pair.key, question_key(pair.question)], guess, frames[pair.key])
         marks.append(Mark(pair, guess, values))
@@ -85,17 +79,26 @@ def summarise(marks: Sequence[Mark]) -> Scores:
     """The scores of some marks; empty if there are none."""
     if not marks:
         return {}
+    classes = {answer_class(entry.pair.type, entry.pair.answer) for entry in marks}
+    by_name = {key: (kind, key) for kind, key in sorted(classes)}
+
+    def class_meant(type: str, answer: str) -> tuple[str, str]:
+        """A wrong answer may be a class of another kind, as `hook` is when a place was asked for."""
+        said = answer_class(type, answer)
+        return said if said in classes else by_name.get(said[1], said)
+
     columns = defaultdict(list)
-    true: Counter[str] = Counter()
-    predicted: Counter[str] = Counter()
-    hits: Counter[str] = Counter()
+    true: Counter[tuple[str, str]] = Counter()
+    predicted: Counter[tuple[str, str]] = Counter()
+    hits: Counter[tuple[str, str]] = Counter()
     for pair, prediction, values in marks:
         for key, value in values.items():
             columns[key].append(value)
         right = values["accuracy"] == 1
-        true[pair.answer] += 1
-        hits[pair.answer] += right
-        predicted[pair.answer if right else prediction.answer] += 1
+        answer = answer_class(pair.type, pair.answer)
+        true[answer] += 1
+        hits[answer] += right
+        predicted[answer if right else class_meant(pair.type, prediction.answer)] += 1
     columns["balanced_accuracy"] = [hits[answer] / count for answer, count in true.items()]
     columns["f1"] = [2 * hits[answer] / (count + predicted[answer]) for answer, count in true.items()]
     return {key: 100 * fmean(columns[key]) for key in sorted(columns, key=lambda key: key.startswith("paper_"))}

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from vqla_data.schema import Scene, Vocabulary
+from vqla_data.schema import Metric, Scene, Vocabulary
 from vqla_data.source.source import Source
 
 
@@ -20,3 +20,7 @@ class Reader:
     """The default test videos; without them the split is seeded."""
     keeps_split: bool = False
     """Whether the source's own split is a benchmark's, which stands even where it is not complete."""
+    questions: tuple[str, ...] = ()
+    """What is asked without --questions: question types, or `all`. Empty: the standard types."""
+    metric: Metric = "accuracy"
+    """The main score, which for a benchmark with free-text answers is its own."""

@@ -8,7 +8,7 @@ from pathlib import Path
 from vqla_data.errors import VqlaError, nearest
 from vqla_data.schema import Finding, Frame, FrameKey, Manifest, QAPair, Scene, SourceFile, Split
 from vqla_data.store.atomic import recover_folder
-from vqla_data.store.records import R, read_document, read_lines
+from vqla_data.store.records import R, read_document, read_lines, upgrade_scene
 from vqla_data.store.workspace import Workspace
 
 MANIFEST, SCENES, PAIRS, FINDINGS, FILES = "manifest.json", "scenes.jsonl", "qa.jsonl", "findings.jsonl", "files.jsonl"
@@ -45,7 +45,8 @@ class Dataset:
 
     def scenes(self, split: Split | None = None) -> Iterator[Scene]:
         """Every scene, unlabelled ones too."""
-        return (scene for scene in self._read(SCENES, Scene) if split in (None, scene.split))
+        scenes = (scene for scene in self._read(SCENES, Scene) if split in (None, scene.split))
+        return map(upgrade_scene, scenes) if self.manifest.format_version == 1 else scenes
 
     def pairs(self, split: Split | None = None) -> Iterator[QAPair]:
         """The pairs; those of one frame follow each other."""

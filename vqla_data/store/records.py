@@ -8,7 +8,7 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 from vqla_data.errors import VqlaError
-from vqla_data.schema import FORMAT_VERSION
+from vqla_data.schema import FORMAT_VERSION, Scene, SceneObject
 
 R = TypeVar("R", bound=BaseModel)
 
@@ -54,3 +54,18 @@ def read_lines(path: Path, record: type[R]) -> Iterator[R]:
                 yield record.model_validate_json(line)
             except ValidationError as error:
                 raise VqlaError(f"{path}, line {number}, is damaged ({explain(error)}); make it again.") from error
+
+
+def upgrade_scene(scene: Scene) -> Scene:
+    """A scene of format version 1 in today's terms, so that it gives the pairs that it gave."""
+    upgrade_objects(scene.objects)
+    if scene.replaced:
+        upgrade_scene(scene.replaced)
+    return scene
+
+
+def upgrade_objects(objects: Iterable[SceneObject]) -> None:
+    """In format version 1, every organ counted as operated on."""
+    for item in objects:
+        if item.kind == "organ":
+            item.operated = True

@@ -12,7 +12,7 @@ from vqla_data.errors import UsageError, VqlaError
 from vqla_data.features.recipe import Recipe, recipe_for
 from vqla_data.runtime.devices import autocast_dtype
 from vqla_data.schema import Box, Prediction
-from vqla_data.scoring.metrics import headline, mark, summarise
+from vqla_data.scoring.metrics import mark, summarise
 from vqla_train.core.batch import Batch, join
 from vqla_train.core.stage import Queries, Samples, Stage
 from vqla_train.core.tensors import load_tensors, prefixed, save_tensors, under
@@ -158,9 +158,9 @@ class Method(Learner):
         self.stages.append(stage.name)
 
     def _score(self, val: Samples) -> float:
-        reader = val.dataset.manifest.reader
-        scores = summarise(mark(val.pairs, self.predict(val.queries(self.recipe)), val.frames, reader=reader))
-        return scores[headline(reader)] + scores.get("miou", 0.0)
+        metric = val.dataset.manifest.metric
+        scores = summarise(mark(val.pairs, self.predict(val.queries(self.recipe)), val.frames, metric))
+        return scores[metric] + scores.get("miou", 0.0)
 
     def predict(self, queries: Queries) -> list[Prediction]:
         texts: list[str] = []

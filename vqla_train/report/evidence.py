@@ -69,7 +69,7 @@ class Evidence:
             guesses = run.predictions(test)
             if guesses.keys() != {pair.id for pair in pairs}:
                 raise VqlaError(f"The run {run.folder.name} was tested on other pairs of {test} than the rest.")
-            marks[test] = mark(pairs, [guesses[pair.id] for pair in pairs], frames, dataset.manifest.reader)
+            marks[test] = mark(pairs, [guesses[pair.id] for pair in pairs], frames, dataset.manifest.metric)
             recorded = run.results.final.datasets[test]
             for key in {run.results.headline, "miou"} & recorded.keys():
                 column = _column(marks[test], key)

@@ -31,7 +31,7 @@ def print_forgetting(results: Results) -> None:
 
 def print_evaluation(final: Summary, blind: Summary, method: str = "model") -> None:
     """The main scores by class group and dataset, then the average of every score."""
-    headline = next((own.headline for own in OPEN_ENDED.values() if own.headline in final.average), "accuracy")
+    headline = next((metric for metric in OPEN_ENDED if metric in final.average), "accuracy")
     print_table(score_table("Test scores", final, blind, method, headline, _KINDS), stdout())
     print_table(every_score_table("Averages", "", {method: final.average, "blind": blind.average}), stdout())
 

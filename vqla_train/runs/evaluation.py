@@ -30,7 +30,7 @@ def mark_tests(trained: TrainedModel, tests: Sequence[Samples]) -> tuple[Marks, 
     for test in tests:
         guesses = trained.predict(test), trained.history.blind.predict(test.pairs, test.frames)
         for by_test, predictions in zip(marks, guesses, strict=True):
-            by_test[test.name] = mark(test.pairs, predictions, test.frames, reader=test.dataset.manifest.reader)
+            by_test[test.name] = mark(test.pairs, predictions, test.frames, test.dataset.manifest.metric)
     return marks
 
 

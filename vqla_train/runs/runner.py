@@ -8,7 +8,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from vqla_data.progress import say
-from vqla_data.scoring.metrics import headline
 from vqla_data.store.atomic import locked
 from vqla_data.store.workspace import Workspace
 from vqla_train.core.results import Results, StageResult, Summary, load_results
@@ -92,7 +91,7 @@ def _results(trained: TrainedModel, plan: Sequence[PlannedStage], stages: list[S
         **learner.config.model_dump(include={"method", "preset", "seed", "device"}),
         keeps_samples=learner.keeps_samples,
         told_stage=learner.told_stage,
-        headline=headline(tests[-1].dataset.manifest.reader),
+        headline=tests[-1].dataset.manifest.metric,
         sources={test.name: test.dataset.name for step in plan for test in step.tests},
         seconds=sum(stage.seconds for stage in stages),
         bytes_stored=stored,
@@ -119,7 +118,7 @@ def run_plan(
     """
     identity, config = prepare(trained, plan, start), trained.learner.config
     folder = RunFolder((out or workspace.root / "runs" / f"{config.method}-{identity.digest()}").resolve())
-    score = headline(plan[-1].tests[-1].dataset.manifest.reader)
+    score = plan[-1].tests[-1].dataset.manifest.metric
     with locked(folder.path), gpu_guard(trained):
         folder.claim(identity)
         if folder.finished():

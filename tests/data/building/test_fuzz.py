@@ -12,7 +12,7 @@ from PIL import Image
 
 from tests.data.building.sources import HOOK, LOCATION, put, xml
 from vqla_data import VqlaError, build_dataset
-from vqla_data.questions.names import load_vocabulary
+from vqla_data.questions.vocabulary_file import load_vocabulary
 from vqla_data.schema import Vocabulary
 from vqla_data.source.naming import EXPORTED, identify, name_key
 
@@ -94,7 +94,9 @@ def test_masks(content):
 @given(mutated(b'tools = ["a"]\n[aliases]\nb = "a"\n[questions]\nlocation = "Find {tool}"\n'))
 def test_vocabulary(content):
     with tempfile.TemporaryDirectory() as folder, suppress(VqlaError):
-        assert "{tool}" in load_vocabulary(put(Path(folder, "v.toml"), content), Vocabulary()).questions.location
+        assert "{tool}" in load_vocabulary(put(Path(folder, "v.toml"), content), Vocabulary()).questions.get(
+            "location", "{tool}"
+        )
 
 
 @fuzz

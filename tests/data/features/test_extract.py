@@ -195,7 +195,7 @@ def test_a_truncated_file_is_refused_then_made_again(dataset, recipe):
 def test_a_newer_format_is_neither_read_nor_replaced(dataset, recipe):
     extract_features([dataset], recipe)
     with h5py.File(feature_path(dataset, recipe, "train"), "r+") as file:
-        file.attrs["format_version"] = 2
+        file.attrs["format_version"] = 99
     for use in (lambda: open_features(dataset, recipe, "train"), lambda: extract_features([dataset], recipe)):
         with pytest.raises(VqlaError, match="upgrade vqla"):
             use()

@@ -4,9 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from vqla_data.questions.templates import answer_class
 from vqla_data.schema import Box, Frame, Prediction, QAPair
 from vqla_data.scoring import continual
-from vqla_data.scoring.metrics import average, headline, mark, paper_iou, summarise
+from vqla_data.scoring.metrics import average, mark, paper_iou, summarise
 
 LEFT, RIGHT = Box(0, 0, 20, 20), Box(60, 0, 80, 20)
 
@@ -101,8 +102,12 @@ def test_the_average_is_unweighted_and_skips_absent_scores():
     assert average([{"accuracy": 10, "miou": 30}, {"accuracy": 20}]) == {"accuracy": 15, "miou": 30}
 
 
-def test_each_kind_of_dataset_has_its_headline():
-    assert [headline(reader) for reader in ("m2cai", "vqa-v2", "nextqa")] == ["accuracy", "vqa_accuracy", "wups"]
+def test_a_class_is_its_kind_and_its_folded_name():
+    assert answer_class("tool", "Specimen Bag") == answer_class("tool", "specimenbag")
+    assert answer_class("tool", "suction") != answer_class("action", "Suction")
+    assert answer_class("location", "upper left") == answer_class("anatomy", "left-top")
+    assert answer_class("count", "Two") == answer_class("count", "2")
+    assert answer_class("other", "1-2") != answer_class("other", "12")
 
 
 @pytest.mark.parametrize("matrix", [[[60], [70, 50], [40, 45, 80]], [[60, 99, 99], [70, 50, 99], [40, 45, 80]]])

@@ -57,7 +57,7 @@ def test_a_reader_never_mixes_two_builds(dataset):
 
 
 def test_a_newer_format_is_refused_with_the_remedy(dataset):
-    (dataset.folder / "manifest.json").write_text('{"format_version": 2, "new": 1}', encoding="utf-8")
+    (dataset.folder / "manifest.json").write_text('{"format_version": 99, "new": 1}', encoding="utf-8")
     with pytest.raises(VqlaError, match="upgrade"):
         open_dataset("one")
 

@@ -72,7 +72,7 @@ class Lexicon(Record):
         self.names = sorted({*self.names, *vocabulary.tools, *vocabulary.organs})
         self.aliases = sorted({*self.aliases, *vocabulary.aliases.items()})
         if vocabulary.questions not in self.wordings:
-            self.wordings = sorted([*self.wordings, vocabulary.questions], key=Wordings.model_dump_json)
+            self.wordings = sorted([*self.wordings, vocabulary.questions], key=lambda own: sorted(own.items()))
 
 
 def _quadrants(words: Sequence[str]) -> list[str]:
