@@ -26,6 +26,10 @@ def extract(
         list[Path] | None,
         typer.Option("--from-hdf5", metavar="FILE", help="Import VQACL's feature file instead. May be repeated."),
     ] = None,
+    convert: Annotated[
+        bool,
+        typer.Option("--convert", help="Also move dense features of format 1 to the shared store, at 1/4 the size."),
+    ] = False,
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -37,9 +41,10 @@ def extract(
     from vqla_data.features.extract import IncompleteFeatures, extract_features
     from vqla_data.features.importing import import_features
     from vqla_data.features.recipe import recipe_for
+    from vqla_data.runtime.allocator import reuse_freed_memory
 
-    if from_hdf5 and (len(names or []) != 1 or backbone or gpu or ray):
-        raise UsageError("--from-hdf5 takes one dataset's NAME, and no --backbone, --gpu or --ray.")
+    if from_hdf5 and (len(names or []) != 1 or backbone or gpu or ray or convert):
+        raise UsageError("--from-hdf5 takes one dataset's NAME, and no --backbone, --gpu, --ray or --convert.")
     place = Workspace(workspace)
     datasets = [open_dataset(name, place) for name in dict.fromkeys(names or place.dataset_names())]
     if not datasets:
@@ -50,8 +55,10 @@ def extract(
         from vqla_data.runtime.devices import pick_device
 
         pick_device("cuda")
+    recipe = recipe_for(backbone or ("dinov2-small" if convert else "resnet18"))
+    reuse_freed_memory()
     try:
-        _print(extract_features(datasets, recipe_for(backbone or "resnet18"), "cuda" if gpu else "cpu", ray), as_json)
+        _print(extract_features(datasets, recipe, "cuda" if gpu else "cpu", ray, convert=convert), as_json)
     except IncompleteFeatures as error:
         _print(error.reports, as_json)
         raise

@@ -12,8 +12,8 @@ from torch.nn import functional
 
 from vqla_data.errors import VqlaError
 from vqla_data.features import winograd
+from vqla_data.features.packing import pack, unpack
 from vqla_data.features.recipe import Recipe
-from vqla_data.runtime.allocator import reuse_freed_memory
 from vqla_data.runtime.devices import autocast, autocast_dtype, out_of_memory, pick_device
 
 GPU_REMEDY = "free it of other programs, choose a smaller backbone, or run on the CPU"
@@ -24,7 +24,6 @@ class Backbone:
 
     def __init__(self, recipe: Recipe, device: str | torch.device = "cpu", revision: str | None = None) -> None:
         self.recipe, self.device = recipe, pick_device(device)
-        reuse_freed_memory()
         self.revision = str(recipe.revision())
         folder = recipe.files()[0].parent
         if revision not in (None, self.revision):
@@ -45,7 +44,10 @@ class Backbone:
 
     def embed(self, pictures: Sequence[np.ndarray]) -> Tensor:
         """Float32 [pictures, tokens, channels] on the device, from RGB bytes; the values that extraction stores."""
-        return self.forward(torch.from_numpy(np.stack([self.resize(picture) for picture in pictures]))).float()
+        features = self.forward(torch.from_numpy(np.stack([self.resize(picture) for picture in pictures])))
+        if self.recipe.packs(features.shape[1:]):
+            features = unpack(**pack(features), tokens=features.shape[1])
+        return features.float()
 
     def resize(self, picture: np.ndarray) -> np.ndarray:
         """Height × width × RGB bytes at the recipe's size, as Pillow resizes. Threads may call this at once."""

@@ -1,50 +1,44 @@
 """Bring datasets' features up to date.
 
-Each job writes a part file. A split's file is then put together from the parts and from rows that the workspace
-already holds for the same picture and backbone, so no picture is computed twice.
+Pictures that have no features anywhere in the workspace are cut into jobs, and each job adds a part to the shared
+store. Then each outdated split gets its file: a list of its frames for a compact recipe, and otherwise a copy of their
+features, after which the parts are removed.
 """
 
-import shutil
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
 from functools import partial
-from itertools import groupby
-from pathlib import Path
-
-from pydantic import Field
+from typing import TypeVar
 
 from vqla_data.cluster import Cluster
 from vqla_data.errors import VqlaError, first_few
-from vqla_data.features.file import DamagedFile, FeatureFile, FeatureWriter, write_features
-from vqla_data.features.fingerprints import Fingerprints, Picture, short_digest
-from vqla_data.features.jobs import Job, by_video
+from vqla_data.features import budget
+from vqla_data.features.assemble import write_splits
+from vqla_data.features.file import FeatureFile, write_features
+from vqla_data.features.jobs import Job, Trial, by_video
 from vqla_data.features.recipe import IMPORTED, Recipe
+from vqla_data.features.shared import (
+    SharedFeatures,
+    Stock,
+    dataset_files,
+    part_path,
+    recipe_lock,
+    remove_unlisted,
+    shared_folder,
+    take_stock,
+)
 from vqla_data.features.store import feature_path, frames_by_split, open_features
+from vqla_data.features.survey import Extracted as Extracted
+from vqla_data.features.survey import Survey
 from vqla_data.progress import progress_bar, say
-from vqla_data.schema import SPLITS, Record, Split
-from vqla_data.store.atomic import locked
+from vqla_data.schema import SPLITS, Frame, Split
 from vqla_data.store.dataset import Dataset
 from vqla_data.video import is_video
 
-PARTS = "parts"
-BYTES_A_COPY = 32 << 20
+R = TypeVar("R")
 
-Pictures = dict[Split, list[Picture]]
-Stock = dict[str, tuple[FeatureFile, int]]
-"""By fingerprint, a file and row that hold the picture's features."""
-
-
-class Extracted(Record):
-    """What became of one dataset."""
-
-    name: str
-    folder: Path
-    frames: int = 0
-    computed: int = Field(
-        default=0, description="Pictures that went through the backbone; the rest had features already."
-    )
-    missing: list[str] = Field(default=[], description="Frames that have neither a picture nor features.")
-    faults: list[str] = Field(default=[], description="What is wrong with each picture that could not be read.")
+CHOSEN = "chosen"
+TIMED_PICTURES = {"cpu": 4, "cuda": 256}
 
 
 class IncompleteFeatures(VqlaError):
@@ -61,141 +55,172 @@ def extract_features(
     device: str = "cpu",
     ray: str | Cluster | None = None,
     splits: Sequence[Split] = SPLITS,
+    refuse_missing: bool = False,
+    convert: bool = False,
 ) -> list[Extracted]:
-    """Give every labelled frame current features, computing only what is new or changed.
+    """Give every labelled frame current features, computing only the pictures that are new or changed.
 
-    `ray` is a Ray cluster's address, or `local`. Missing and unreadable frames are named, in an
-    `IncompleteFeatures` error, once all else is done.
+    A long job first prints its size and time, and one that does not fit on the disk is refused.
+
+    Args:
+        datasets: The datasets; a picture that several of them hold is computed once.
+        recipe: The backbone and its settings, from `recipe_for`.
+        device: `cpu`, `cuda` or `cuda:N`.
+        ray: A Ray cluster's address, or `local`.
+        splits: The splits that need features.
+        refuse_missing: Compute nothing if a frame has neither a picture nor features.
+        convert: For a compact recipe, also move features that are current, but in a split's own file, to the shared
+            store. Large ones are thereby rounded to 4 bits.
+
+    Returns:
+        A report for each dataset.
+
+    Raises:
+        IncompleteFeatures: Names the missing and unreadable frames, once all else is done.
     """
+    if recipe == IMPORTED:
+        return [_check_imported(dataset, splits) for dataset in datasets]
     with ExitStack() as stack:
         cluster = ray if isinstance(ray, Cluster) else stack.enter_context(Cluster(ray))
-        extraction = stack.enter_context(_Extraction(recipe, str(device), cluster))
-        reports = [extraction.update(dataset, splits) for dataset in datasets]
-    problems = [line for dataset, report in zip(datasets, reports, strict=True) for line in _problems(dataset, report)]
-    if problems:
+        surveys = {}
+        for dataset in datasets:
+            frames = frames_by_split(dataset)
+            wanted: dict[str, list[Frame]] = {split: frames[split] for split in splits if split in frames}
+            surveys[dataset.folder] = Survey(dataset, recipe, wanted, cluster, whole=len(wanted) == len(frames))
+        for root in dict.fromkeys(dataset.workspace.root for dataset in datasets):
+            here = [survey for survey in surveys.values() if survey.dataset.workspace.root == root]
+            stack.enter_context(_Extraction(here, recipe, str(device), cluster)).run(refuse_missing, convert)
+    return _complete_reports([surveys[dataset.folder] for dataset in datasets])
+
+
+def features_of(dataset: Dataset, frames: Sequence[Frame], recipe: Recipe, device: str = "cpu") -> FeatureFile:
+    """The features of any frames of a dataset (at least one), labelled or not, as `open_features` gives a split's.
+
+    Only pictures that the workspace has no features of are computed. They are kept until a later call leaves them out.
+    """
+    survey = Survey(dataset, recipe, {CHOSEN: list(frames)}, Cluster())
+    with _Extraction([survey], recipe, str(device), Cluster()) as extraction:
+        extraction.run(refuse_missing=True, convert=False)
+    _complete_reports([survey])
+    file = FeatureFile(survey.paths[CHOSEN])
+    return file if file.holds_values else SharedFeatures(file.path)
+
+
+def _complete_reports(surveys: list[Survey]) -> list[Extracted]:
+    reports = [survey.report for survey in surveys]
+    if problems := [line for survey in surveys for line in _problems(survey.dataset, survey.report)]:
         raise IncompleteFeatures("\n".join(problems), reports)
     return reports
+
+
+def _check_imported(dataset: Dataset, splits: Sequence[Split]) -> Extracted:
+    files = [open_features(dataset, IMPORTED, split) for split in frames_by_split(dataset) if split in splits]
+    folder = feature_path(dataset, IMPORTED, "train").parent
+    return Extracted(name=dataset.name, folder=folder, frames=sum(len(file.index) for file in files))
 
 
 def _problems(dataset: Dataset, report: Extracted) -> Iterator[str]:
     if report.missing:
         yield (
             f"'{report.name}' lacks {len(report.missing):,} of its {report.frames:,} frames: "
-            f"{first_few(report.missing)}. "
-            f"{dataset.missing_frames_remedy()}"
+            f"{first_few(report.missing)}. {dataset.missing_frames_remedy()}"
         )
     if report.faults:
         faults = first_few((fault.removesuffix(".") for fault in report.faults), 10)
         yield f"'{report.name}' has unreadable frames: {faults}. Copy or download them again, then run this again."
 
 
-def _readable(paths: Iterable[Path]) -> dict[Path, FeatureFile]:
-    files = {}
-    for path in paths:
-        with suppress(DamagedFile):
-            files[path] = FeatureFile(path)
-    return files
-
-
-def _outdated(
-    pictures: Pictures, paths: dict[Split, Path], stored: dict[Path, FeatureFile], revision: str | None
-) -> Pictures:
-    """The splits whose file is not what it should be."""
-    return {
-        split: listed
-        for split, listed in pictures.items()
-        if not (file := stored.get(paths[split]))
-        or revision not in (None, file.revision)
-        or file.index != [picture.row for picture in listed]
-    }
-
-
 class _Extraction(ExitStack):
-    def __init__(self, recipe: Recipe, device: str, cluster: Cluster) -> None:
+    """The work for datasets of one workspace."""
+
+    def __init__(self, surveys: list[Survey], recipe: Recipe, device: str, cluster: Cluster) -> None:
         super().__init__()
-        self.recipe, self.device, self.cluster = recipe, device, cluster
+        self.surveys, self.recipe, self.device, self.cluster = surveys, recipe, device, cluster
+        self.shared = shared_folder(surveys[0].report.folder)
 
-    def update(self, dataset: Dataset, splits: Sequence[Split]) -> Extracted:
-        frames = frames_by_split(dataset)
-        paths = {split: feature_path(dataset, self.recipe, split) for split in SPLITS}
-        wanted = {split: frames[split] for split in splits if split in frames}
-        report = Extracted(name=dataset.name, folder=paths["train"].parent, frames=sum(map(len, wanted.values())))
-        if self.recipe == IMPORTED:
-            for split in wanted:
-                open_features(dataset, self.recipe, split)
-            return report
-        fingerprints, stored = Fingerprints(dataset), _readable(paths.values())
-        pictures = {split: fingerprints.pictures(wanted[split], stored.values(), self.cluster) for split in wanted}
-        if not _outdated(pictures, paths, stored, self.recipe.revision(download=False, sha256=fingerprints.sha256)):
-            return report
-        # One lock a recipe, because datasets take rows from each other's files.
-        with locked(report.folder.parent.parent / self.recipe.name):
-            present = any(picture.stamp for listed in pictures.values() for picture in listed)
-            stored = _readable(paths.values())
-            revision = self.recipe.revision(download=present, sha256=fingerprints.sha256)
-            revision = revision or next((file.revision for file in stored.values()), "")
-            outdated = _outdated(pictures, paths, stored, revision)
-            for split in outdated:
-                if paths[split].exists() and paths[split] not in stored:
-                    say(f"{paths[split]} is truncated or damaged, so it is being made again.")
-            self._compute(list(self._jobs(outdated, report.folder, revision)), report)
-            self._assemble(outdated, paths, revision, report)
-            if not report.missing and not report.faults and wanted.keys() == frames.keys():
-                shutil.rmtree(report.folder / PARTS, ignore_errors=True)
-                for split in paths.keys() - frames.keys():
-                    paths[split].unlink(missing_ok=True)
-        return report
-
-    def _assemble(self, outdated: Pictures, paths: dict[Split, Path], revision: str, report: Extracted) -> None:
-        """Write each split that is complete. The files are replaced together, since one may take another's rows."""
-        stock = _stock(report.folder, revision)
-        with ExitStack() as files:
-            for split, pictures in outdated.items():
-                if lacking := [picture for picture in pictures if picture.row.fingerprint not in stock]:
-                    report.missing += [picture.row.name for picture in lacking if not picture.stamp]
-                    continue
-                grid = stock[pictures[0].row.fingerprint][0].grid
-                writer = files.enter_context(write_features(paths[split], self.recipe, revision, grid, len(pictures)))
-                _copy(pictures, stock, writer)
-
-    def _jobs(self, outdated: Pictures, folder: Path, revision: str) -> Iterator[Job]:
-        present = [picture for pictures in outdated.values() for picture in pictures if picture.stamp]
-        kinds, stock = {is_video(picture.path) for picture in present}, _stock(folder, revision)
-        if len(kinds) > 1:
-            raise VqlaError(f"'{folder.parent.name}' mixes pictures and video files; build a dataset of each.")
-        new = {picture.row.fingerprint: picture for picture in present if picture.row.fingerprint not in stock}
-        for pictures in by_video(new.values()):
-            part = folder / PARTS / f"{short_digest(revision, [picture.row for picture in pictures])}.h5"
-            yield Job(self.recipe, revision, self.device, pictures, part, clips=True in kinds)
-
-    def _compute(self, jobs: list[Job], report: Extracted) -> None:
-        if not jobs:
+    def run(self, refuse_missing: bool, convert: bool) -> None:
+        if not self._outdated(convert, download=False):
             return
-        from vqla_data.features.worker import load_backbone, run_job
+        with recipe_lock(self.shared):
+            present = any(picture.stamp for survey in self.surveys for picture in survey.wanted)
+            surveys, stock = self._outdated(convert, download=present), self._stock()
+            for survey in surveys:
+                lacking = (picture for picture in survey.wanted if survey.key(picture) not in stock)
+                survey.report.missing = [picture.row.name for picture in lacking if not picture.stamp]
+                for path in survey.damaged:
+                    say(f"{path} is truncated or damaged, so it is being made again.")
+            if refuse_missing and any(survey.report.missing for survey in surveys):
+                return
+            jobs = self._plan_jobs(surveys, stock)
+            trial = self._trial([job for listed in jobs.values() for job in listed])
+            self._check_budget(jobs, stock, trial)
+            self._compute(jobs, trial.channels)
+            write_splits(surveys, self.recipe, self._stock())
+            for survey in surveys:
+                survey.tidy()
+            remove_unlisted(self.shared)
+
+    def _outdated(self, convert: bool, download: bool) -> list[Survey]:
+        revision = self.recipe.revision(download, sha256=self.surveys[0].fingerprints.sha256)
+        shared = take_stock(self.shared.glob("*.h5"))
+        for survey in self.surveys:
+            survey.compare(revision, shared, convert and self.recipe.compact)
+        return [survey for survey in self.surveys if survey.outdated]
+
+    def _stock(self) -> Stock:
+        """All features of the recipe in the workspace. Where a picture is in the shared store, it is taken there."""
+        return take_stock(dataset_files(self.shared)) | take_stock(self.shared.glob("*.h5"))
+
+    def _plan_jobs(self, surveys: list[Survey], stock: Stock) -> dict[Survey, list[Job]]:
+        """A picture that repeats, within a dataset or in another, goes into one job only."""
+        jobs: dict[Survey, list[Job]] = {}
+        known = set(stock)
+        for survey in surveys:
+            present = {survey.key(picture): picture for picture in survey.wanted if picture.stamp}
+            if len(kinds := {is_video(picture.path) for picture in present.values()}) > 1:
+                raise VqlaError(f"'{survey.dataset.name}' mixes pictures and video files; build a dataset of each.")
+            jobs[survey] = []
+            for pictures in by_video(picture for key, picture in present.items() if key not in known):
+                part = part_path(self.shared, survey.revision, (picture.row for picture in pictures))
+                jobs[survey].append(Job(self.recipe, survey.revision, self.device, pictures, part, True in kinds))
+            known.update(present)
+        return jobs
+
+    def _trial(self, jobs: list[Job]) -> Trial:
+        if not jobs:
+            return Trial(0, None)
+        from vqla_data.features.worker import load_backbone, try_job
 
         self.callback(load_backbone.cache_clear)
-        with progress_bar(f"Features of {report.name}", sum(len(job.pictures) for job in jobs)) as advance:
-            remote = self.cluster.address is not None
-            work = run_job if remote else partial(run_job, advance=advance)
-            for job, faults in self.cluster.map(work, jobs, gpu=self.device.startswith("cuda")):
-                advance(len(job.pictures) if remote else len(faults))
-                report.computed += len(job.pictures) - len(faults)
-                report.faults += faults
+        pictures = [picture for job in jobs if job.clips == jobs[0].clips for picture in job.pictures]
+        timed = TIMED_PICTURES.get(self.device.partition(":")[0], 0) if len(pictures) >= budget.LONG_JOB else 0
+        ((_, trial),) = self._map(try_job, [jobs[0]._replace(pictures=pictures[:timed])])
+        return trial
 
+    def _check_budget(self, jobs: dict[Survey, list[Job]], stock: Stock, trial: Trial) -> None:
+        needed = budget.bytes_needed(self.recipe, jobs, stock, trial.channels)
+        budget.check_room(self.shared.parent.parent, needed)
+        if (pictures := sum(len(job.pictures) for listed in jobs.values() for job in listed)) >= budget.LONG_JOB:
+            on_ray = self.cluster.address is not None
+            say(budget.announcement(self.recipe, pictures, needed, trial.seconds_a_picture, on_ray))
 
-def _stock(folder: Path, revision: str) -> Stock:
-    """All that the workspace holds of this folder's recipe and of the revision, finished parts included."""
-    stock: Stock = {}
-    for path in sorted(folder.parent.parent.glob(f"*/{folder.name}/**/*.h5")):
-        with suppress(VqlaError, PermissionError):
-            if (file := FeatureFile(path)).revision == revision:
-                stock.update((row.fingerprint, (file, number)) for number, row in enumerate(file.index))
-    return stock
+    def _map(self, function: Callable[[Job], R], jobs: list[Job]) -> Iterator[tuple[Job, R]]:
+        return self.cluster.map(function, jobs, gpu=self.device.startswith("cuda"))
 
+    def _compute(self, jobs: dict[Survey, list[Job]], channels: int) -> None:
+        for survey, listed in jobs.items():
+            if not listed:
+                continue
+            from vqla_data.features.worker import run_job
 
-def _copy(pictures: list[Picture], stock: Stock, writer: FeatureWriter) -> None:
-    for file, run in groupby(pictures, lambda picture: stock[picture.row.fingerprint][0]):
-        rows, step = [picture.row for picture in run], max(BYTES_A_COPY // (2 * file.shape[0] * file.shape[1]), 1)
-        for start in range(0, len(rows), step):
-            numbers = [stock[row.fingerprint][1] for row in rows[start : start + step]]
-            writer.append(rows[start : start + step], features=file.read(numbers))
+            for split, pictures in survey.outdated.items():
+                path, grid = survey.unfinished(split), listed[0].grid
+                with write_features(path, self.recipe, survey.revision, grid, 0, (0, channels)) as writer:
+                    writer.append([picture.row for picture in pictures])
+            report, remote = survey.report, self.cluster.address is not None
+            with progress_bar(f"Features of {report.name}", sum(len(job.pictures) for job in listed)) as advance:
+                work = run_job if remote else partial(run_job, advance=advance)
+                for job, faults in self._map(work, [job._replace(channels=channels) for job in listed]):
+                    advance(len(job.pictures) if remote else len(faults))
+                    report.computed += len(job.pictures) - len(faults)
+                    report.faults += faults

@@ -1,15 +1,16 @@
 """One HDF5 file of features.
 
-Its attributes are `format_version`, `recipe` (JSON), `revision` and `grid`. Its arrays have a row a frame: `features`,
-`boxes` for imported regions, and the columns that say which frame a row is.
+Its attributes are `format_version`, `recipe` (JSON), `revision`, `grid` and `shape`. Its arrays have a row a frame: the
+columns that say which frame a row is, and the values. These are `features` (with `boxes` for imported regions), or
+`codes` and `scales` where they are packed. A file without values lists frames whose values are in the shared store.
 """
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence, Set
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import h5py
 import numpy as np
@@ -20,11 +21,19 @@ from vqla_data.schema import FORMAT_VERSION, FrameKey
 from vqla_data.store.atomic import atomic_file
 from vqla_data.store.records import check_version
 
-ARRAYS = ("features", "boxes")
+ARRAYS = ("features", "boxes", "codes", "scales")
+BYTES_A_COPY = 32 << 20
+
+T = TypeVar("T")
+Rows = Sequence[int] | np.ndarray
 
 
 class DamagedFile(VqlaError):
     """A feature file that extraction may replace."""
+
+
+class ChangedFile(VqlaError):
+    """A feature file that was replaced or removed after it was opened."""
 
 
 class Row(NamedTuple):
@@ -51,7 +60,9 @@ class FeatureFile:
                 check_version(np.asarray(file.attrs.get("format_version")).item(), path)
                 self.revision: str = file.attrs["revision"]
                 self.grid: tuple[int, int] = tuple(file.attrs["grid"].tolist())
-                self.shape: tuple[int, int] = file["features"].shape[1:]
+                self.shape: tuple[int, int] = (
+                    file["features"].shape[1:] if "features" in file else tuple(file.attrs["shape"].tolist())
+                )
                 # Arrays are contiguous, so rows are read straight from their place in the file.
                 self._arrays = {
                     name: (int(file[name].id.get_offset()), file[name].shape[1:], file[name].dtype)
@@ -76,26 +87,64 @@ class FeatureFile:
         """By row. Equal fingerprints mean the same picture file and crop."""
         return [row.fingerprint for row in self.index]
 
-    def read(self, rows: Sequence[int] | np.ndarray) -> np.ndarray:
-        """Float16 [rows, tokens, channels]; any order, repeats allowed."""
-        return self._read("features", rows)
+    @property
+    def holds_values(self) -> bool:
+        """False for a file that only lists frames."""
+        return bool(self._arrays)
 
-    def read_boxes(self, rows: Sequence[int] | np.ndarray) -> np.ndarray | None:
+    def read(self, rows: Rows) -> np.ndarray:
+        """Float16 [rows, tokens, channels]; any order, repeats allowed."""
+        if "features" in self._arrays:
+            return self._read("features", rows)
+        import torch
+
+        from vqla_data.features.packing import unpack
+
+        codes, scales = (torch.from_numpy(self._read(array, rows)) for array in ("codes", "scales"))
+        return unpack(codes, scales, self.shape[0]).numpy()
+
+    def read_boxes(self, rows: Rows) -> np.ndarray | None:
         """Float32 [rows, tokens, 4]: each region's corners, from 0 to 1. None unless regions were imported."""
         return self._read("boxes", rows) if "boxes" in self._arrays else None
 
-    def _read(self, array: str, rows: Sequence[int] | np.ndarray) -> np.ndarray:
+    def remove(self, fingerprints: Set[str]) -> None:
+        """Write the file again without these pictures, or delete it if it holds no others."""
+        kept = [number for number, row in enumerate(self.index) if row.fingerprint not in fingerprints]
+        if not kept:
+            self.path.unlink()
+        elif len(kept) < len(self.index):
+            with h5py.File(self.path, "r", locking=False) as file:
+                recipe = Recipe.model_validate_json(file.attrs["recipe"])
+            with write_features(self.path, recipe, self.revision, self.grid, len(kept), self.shape) as writer:
+                for numbers in in_pieces(kept, self.shape):
+                    arrays = {array: self._read(array, numbers) for array in self._arrays}
+                    writer.append([self.index[number] for number in numbers], **arrays)
+
+    def _read(self, array: str, rows: Rows) -> np.ndarray:
         offset, shape, dtype = self._arrays[array]
         values = np.empty((len(rows), *shape), dtype)
-        with self.path.open("rb") as file:
-            if _stamp(os.fstat(file.fileno())) != self._stamp:
-                raise VqlaError(f"{self.path} changed while it was in use; run this command again.")
-            for row, value in zip(map(int, rows), values, strict=True):
-                if not 0 <= row < len(self.index):
-                    raise IndexError(f"{self.path} has no row {row}")
-                file.seek(offset + row * value.nbytes)
-                file.readinto(value)
-        return values
+        with suppress(FileNotFoundError), self.path.open("rb") as file:
+            if _stamp(os.fstat(file.fileno())) == self._stamp:
+                for row, value in zip(map(int, rows), values, strict=True):
+                    if not 0 <= row < len(self.index):
+                        raise IndexError(f"{self.path} has no row {row}")
+                    file.seek(offset + row * value.nbytes)
+                    file.readinto(value)
+                return values
+        raise ChangedFile(f"{self.path} changed while it was in use; run this command again.")
+
+
+def readable_files(paths: Iterable[Path]) -> Iterator[FeatureFile]:
+    """The files that exist and are not damaged."""
+    for path in paths:
+        with suppress(DamagedFile):
+            yield FeatureFile(path)
+
+
+def in_pieces(items: Sequence[T], shape: tuple[int, int]) -> Iterator[Sequence[T]]:
+    """Runs of the items, each short enough to copy its features of this shape at once."""
+    step = max(BYTES_A_COPY // (2 * shape[0] * shape[1]), 1)
+    return (items[start : start + step] for start in range(0, len(items), step))
 
 
 def _stamp(status: os.stat_result) -> tuple[int, int]:
@@ -119,13 +168,19 @@ class FeatureWriter:
 
 @contextmanager
 def write_features(
-    path: Path, recipe: Recipe, revision: str, grid: tuple[int, int], capacity: int
+    path: Path,
+    recipe: Recipe,
+    revision: str,
+    grid: tuple[int, int],
+    capacity: int,
+    shape: tuple[int, int] | None = None,
 ) -> Iterator[FeatureWriter]:
-    """The file appears, whole, if the block succeeds."""
+    """The file appears, whole, if the block succeeds. `shape` (tokens, channels) is needed unless it has `features`."""
     with atomic_file(path) as partial, partial.open("w+b") as stream, h5py.File(stream, "w") as file:
         writer = FeatureWriter(file, capacity)
         yield writer
         file.attrs.update(format_version=FORMAT_VERSION, recipe=recipe.model_dump_json(), revision=revision, grid=grid)
+        file.attrs["shape"] = shape or file["features"].shape[1:]
         file["frame"] = np.array([row.frame for row in writer.index], np.int64)
         for name in ("video", "fingerprint", "identity"):
             text = np.array([getattr(row, name).encode() for row in writer.index], np.bytes_)

@@ -69,7 +69,7 @@ class Fingerprints:
         self._known: dict[str, list[str]] = {}
         with suppress(OSError, ValueError, KeyError, TypeError):
             stored = json.loads(self._path.read_bytes())
-            self._known = stored["files"] if stored["format_version"] == FORMAT_VERSION else {}
+            self._known = stored["files"] if stored["format_version"] <= FORMAT_VERSION else {}
 
     def sha256(self, path: Path) -> str:
         self._learn({str(path): file_stamp(path)}, Cluster())
@@ -92,6 +92,11 @@ class Fingerprints:
             pictures.append(Picture(row, path, frame.crop, (frame.width, frame.height), stamp))
         return pictures
 
+    def forget(self, pictures: Iterable[Picture]) -> None:
+        """Drop the remembered digests of these files."""
+        if [self._known.pop(path) for path in {picture.path for picture in pictures} if path in self._known]:
+            self._save()
+
     def _learn(self, stamps: dict[str, str | None], cluster: Cluster) -> None:
         new = [path for path, stamp in stamps.items() if stamp and self._known.get(path, [None])[0] != stamp]
         if not new:
@@ -101,6 +106,9 @@ class Fingerprints:
             for paths, digests in cluster.map(_hash_files, jobs):
                 self._known.update((path, [str(stamps[path]), sha]) for path, sha in zip(paths, digests, strict=True))
                 advance(len(paths))
+        self._save()
+
+    def _save(self) -> None:
         # Only time is lost where this cannot be written, as in a read-only workspace.
         with suppress(OSError), locked(self._path):
             write_text(self._path, json.dumps({"format_version": FORMAT_VERSION, "files": self._known}))

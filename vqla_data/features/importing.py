@@ -13,11 +13,11 @@ import h5py
 import numpy as np
 
 from vqla_data.errors import VqlaError, first_few
-from vqla_data.features.extract import Extracted
 from vqla_data.features.file import Row, write_features
 from vqla_data.features.fingerprints import frame_identity
 from vqla_data.features.recipe import IMPORTED
 from vqla_data.features.store import feature_path, frames_by_split
+from vqla_data.features.survey import Extracted
 from vqla_data.progress import progress_bar
 from vqla_data.store.atomic import locked
 from vqla_data.store.dataset import Dataset

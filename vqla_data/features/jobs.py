@@ -20,10 +20,19 @@ class Job(NamedTuple):
     part: Path
     clips: bool
     """Whether each picture is a video file, whose tokens are the mean features of evenly spaced frames."""
+    channels: int = 0
+    """Known once a trial has run."""
 
     @property
     def grid(self) -> tuple[int, int]:
         return (1, CLIP_FRAMES) if self.clips else self.recipe.grid
+
+
+class Trial(NamedTuple):
+    """What running the backbone on a few pictures showed."""
+
+    channels: int
+    seconds_a_picture: float | None
 
 
 def by_video(pictures: Iterable[Picture]) -> Iterator[list[Picture]]:

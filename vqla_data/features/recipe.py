@@ -3,7 +3,7 @@
 import hashlib
 import re
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -16,6 +16,7 @@ from vqla_data.store.dataset import file_sha256
 
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 BUNDLE = "backbone"
+LARGEST_UNPACKED_BYTES = 300_000
 
 
 class Recipe(Record):
@@ -33,6 +34,11 @@ class Recipe(Record):
     mean: tuple[float, float, float] = IMAGENET_MEAN
     std: tuple[float, float, float] = IMAGENET_STD
     layer_norm: bool = Field(default=True, description="Give each token of each layer mean 0 and variance 1.")
+    compact: bool = Field(
+        default=False,
+        description="Keep each picture's features once in the workspace, and in 4 bits if they are large. Otherwise a "
+        "split's own file holds them in float16. This does not change the recipe's name.",
+    )
 
     @property
     def name(self) -> str:
@@ -40,13 +46,18 @@ class Recipe(Record):
         if self == IMPORTED:
             return self.backbone
         model = re.sub(r"[^a-z0-9]+", "-", self.backbone.rpartition("/")[2].lower())[:40].strip("-") or "model"
-        digest = hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:8]
+        digest = hashlib.sha256(self.model_dump_json(exclude={"compact"}).encode()).hexdigest()[:8]
         return f"{model}-{self.grid[0]}x{self.grid[1]}-{digest}"
 
     @property
     def argument(self) -> str:
         """What to give `--backbone` for this backbone."""
-        return next((name for name, recipe in NAMED.items() if recipe == self), str(self.folder or self.backbone))
+        names = (name for name, recipe in NAMED.items() if recipe.name == self.name)
+        return next(names, str(self.folder or self.backbone))
+
+    def packs(self, shape: Sequence[int]) -> bool:
+        """Whether a frame's features of this shape (tokens, channels) are rounded to 4 bits."""
+        return self.compact and 2 * shape[0] * shape[1] > LARGEST_UNPACKED_BYTES
 
     def files(self, download: bool = True) -> list[Path]:
         """The backbone's configuration and weights. Without `download`, none if they are not on this machine."""
@@ -78,7 +89,7 @@ class Recipe(Record):
 RESNET18 = Recipe(
     backbone="microsoft/resnet-18", layers=(4,), size=(300, 256), grid=(5, 5), resample="bilinear", layer_norm=False
 )
-DINOV2_SMALL = Recipe(backbone="facebook/dinov2-small", layers=(6, 8, 10), size=(224, 392), grid=(16, 28))
+DINOV2_SMALL = Recipe(backbone="facebook/dinov2-small", layers=(6, 8, 10), size=(224, 392), grid=(16, 28), compact=True)
 IMPORTED = Recipe(backbone="imported", layers=(0,), size=(1, 1), grid=(1, 1))
 NAMED = {"resnet18": RESNET18, "dinov2-small": DINOV2_SMALL, DINOV2_SMALL.backbone: DINOV2_SMALL, "imported": IMPORTED}
 
@@ -124,4 +135,5 @@ def _dense(model: str | Path) -> Recipe:
         grid=(rows, columns),
         mean=preprocessing.get("image_mean") or IMAGENET_MEAN,
         std=preprocessing.get("image_std") or IMAGENET_STD,
+        compact=True,
     )

@@ -6,11 +6,12 @@ from vqla_data.errors import VqlaError, first_few
 from vqla_data.features.file import FeatureFile as FeatureFile
 from vqla_data.features.fingerprints import Fingerprints, frame_identity
 from vqla_data.features.recipe import IMPORTED, Recipe
+from vqla_data.features.shared import SharedFeatures
 from vqla_data.schema import Frame, Split
 from vqla_data.store.dataset import Dataset
 
 
-def feature_path(dataset: Dataset, recipe: Recipe, split: Split) -> Path:
+def feature_path(dataset: Dataset, recipe: Recipe, split: str) -> Path:
     return dataset.workspace.features(dataset.name) / recipe.name / f"{split}.h5"
 
 
@@ -48,4 +49,9 @@ def open_features(dataset: Dataset, recipe: Recipe, split: Split) -> FeatureFile
     if changed := sorted({key for key, _ in now.items() ^ then.items()}):
         names = first_few(f"{video} frame {frame}" for video, frame in changed)
         raise VqlaError(f"{path} is stale: frames are new, changed or gone ({names}); {remedy}.")
-    return file
+    if file.holds_values:
+        return file
+    shared = SharedFeatures(path)
+    if shared.lacking:
+        raise VqlaError(f"{shared.folder} lacks {shared.lacking:,} of the pictures that {path} lists; {remedy}.")
+    return shared

@@ -5,14 +5,13 @@ which scales better than sharing each layer among the cores and gives the same v
 GPU the threads only decode, ahead of the one thread that feeds it.
 """
 
-from collections import deque
+import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import torch
@@ -21,16 +20,17 @@ from vqla_data.errors import VqlaError
 from vqla_data.features.backbone import GPU_REMEDY, Backbone
 from vqla_data.features.file import Row, write_features
 from vqla_data.features.fingerprints import Picture, file_stamp
-from vqla_data.features.jobs import CLIP_FRAMES, Job
+from vqla_data.features.jobs import CLIP_FRAMES, Job, Trial
+from vqla_data.features.packing import as_stored
 from vqla_data.images import load_image
 from vqla_data.runtime.cpus import usable_cpus
 from vqla_data.runtime.devices import out_of_memory
 from vqla_data.store.atomic import locked
 from vqla_data.video import load_clip
 
-T = TypeVar("T")
 Decoded = tuple[list[Row], list[np.ndarray]]
-Embedded = tuple[list[Row], np.ndarray]
+Embedded = tuple[list[Row], dict[str, np.ndarray]]
+"""Rows, and the arrays that a file holds for them."""
 
 PICTURES_A_TASK, GPU_BATCH, MOST_THREADS = 8, 64, 64
 
@@ -39,18 +39,30 @@ load_backbone = lru_cache(maxsize=1)(Backbone)
 
 def run_job(job: Job, advance: Callable[[int], None] = lambda count: None) -> list[str]:
     """Write the job's part, and return what was wrong with the pictures that it lacks. Running twice does no harm."""
-    work = _Work(job, load_backbone(job.recipe, job.device, job.revision))
+    work, shape = _Work(job), (job.grid[0] * job.grid[1], job.channels)
     with (
         locked(job.part),
-        write_features(job.part, job.recipe, job.revision, job.grid, len(job.pictures)) as writer,
+        write_features(job.part, job.recipe, job.revision, job.grid, len(job.pictures), shape) as writer,
         _single_core_threads(work.threads) as pool,
         out_of_memory(GPU_REMEDY),
     ):
-        for rows, features in work.batches(pool):
-            if rows:
-                writer.append(rows, features=features)
-                advance(len(rows))
+        for rows, arrays in work.batches(pool):
+            writer.append(rows, **arrays)
+            advance(len(rows))
     return sorted(work.faults)
+
+
+def try_job(job: Job) -> Trial:
+    """Find the backbone's number of channels and, from the job's pictures if it has any, its speed. Writes nothing."""
+    work = _Work(job)
+    blank = torch.zeros(GPU_BATCH if work.on_gpu else 1, *job.recipe.size, 3, dtype=torch.uint8)
+    channels = work.backbone.forward(blank).shape[2]
+    with _single_core_threads(work.threads) as pool, out_of_memory(GPU_REMEDY):
+        start = time.perf_counter()
+        done = sum(len(rows) for rows, _ in work.batches(pool))
+        seconds = time.perf_counter() - start
+    busy = 1 if work.on_gpu else min(len(work.tasks) / work.threads, 1)
+    return Trial(channels, seconds * busy / done if done else None)
 
 
 @contextmanager
@@ -65,27 +77,22 @@ def _single_core_threads(count: int) -> Iterator[ThreadPoolExecutor]:
 
 
 class _Work:
-    def __init__(self, job: Job, backbone: Backbone) -> None:
-        self.job, self.backbone, self.faults = job, backbone, list[str]()
+    def __init__(self, job: Job) -> None:
+        self.job, self.faults = job, list[str]()
+        self.backbone = load_backbone(job.recipe, job.device, job.revision)
         self.threads = min(usable_cpus() if self.on_gpu else torch.get_num_threads(), MOST_THREADS)
+        step = 1 if job.clips else PICTURES_A_TASK
+        self.tasks = [job.pictures[start : start + step] for start in range(0, len(job.pictures), step)]
 
     @property
     def on_gpu(self) -> bool:
         return self.backbone.device.type == "cuda"
 
     def batches(self, pool: ThreadPoolExecutor) -> Iterator[Embedded]:
+        """In the pictures' order. The job's size bounds how far the threads can run ahead, and so the memory."""
         if not self.on_gpu:
-            return self._in_order(pool, lambda pictures: self._embed(*self._decode(pictures)))
-        return (self._embed(*batch) for batch in self._joined(self._in_order(pool, self._decode)))
-
-    def _in_order(self, pool: ThreadPoolExecutor, task: Callable[[list[Picture]], T]) -> Iterator[T]:
-        """Only a few tasks a thread are started ahead, which bounds memory."""
-        pictures, step = self.job.pictures, 1 if self.job.clips else PICTURES_A_TASK
-        started = (pool.submit(task, pictures[start : start + step]) for start in range(0, len(pictures), step))
-        ahead = deque(islice(started, 2 * self.threads + GPU_BATCH // PICTURES_A_TASK))
-        while ahead:
-            ahead.extend(islice(started, 1))
-            yield ahead.popleft().result()
+            return pool.map(lambda pictures: self._embed(*self._decode(pictures)), self.tasks)
+        return (self._embed(*batch) for batch in self._joined(pool.map(self._decode, self.tasks)))
 
     def _joined(self, decoded: Iterator[Decoded]) -> Iterable[Decoded]:
         while tasks := list(islice(decoded, GPU_BATCH // (CLIP_FRAMES if self.job.clips else PICTURES_A_TASK))):
@@ -117,7 +124,7 @@ class _Work:
 
     def _embed(self, rows: list[Row], frames: list[np.ndarray]) -> Embedded:
         if not rows:
-            return rows, np.empty(0)
+            return rows, {}
         # A GPU always gets a full batch, because cuDNN plans anew for each batch size.
         count = GPU_BATCH if self.on_gpu else len(frames)
         batch = torch.empty(
@@ -131,4 +138,4 @@ class _Work:
             raise VqlaError(
                 f"'{self.job.recipe.backbone}' gives values that float16 cannot hold; choose another backbone."
             )
-        return rows, features.cpu().numpy()
+        return rows, as_stored(features, self.job.recipe.packs(features.shape[1:]))

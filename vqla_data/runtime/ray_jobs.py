@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 from vqla_data.errors import VqlaError
+from vqla_data.runtime.allocator import reuse_freed_memory
 
 J = TypeVar("J")
 R = TypeVar("R")
@@ -84,6 +85,7 @@ def map_on_ray(ray: Any, function: Callable[[J], R], jobs: list[J], gpu: bool) -
 
 def _attempt(function: Callable[[J], R], job: J) -> tuple[R | None, Exception | None]:
     """Return the errors that commands print, because Ray would add the worker's traceback to their text."""
+    reuse_freed_memory()  # the worker's process is ours
     try:
         return function(job), None
     except (VqlaError, OSError) as error:

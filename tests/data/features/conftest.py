@@ -18,3 +18,9 @@ def frames(tmp_path):
 @pytest.fixture
 def dataset(frames, workspace):
     return build(frames)
+
+
+@pytest.fixture
+def packing(monkeypatch):
+    """Even the tiny backbone's features count as large."""
+    monkeypatch.setattr("vqla_data.features.recipe.LARGEST_UNPACKED_BYTES", 0)

@@ -16,6 +16,11 @@ def tiny_resnet(folder, width=8):
     return recipe_for(folder).model_copy(update={"size": (32, 48), "grid": (2, 3)})
 
 
+def plain(recipe):
+    """Stored as format 1 stored every recipe: float16, in a file a split."""
+    return recipe.model_copy(update={"compact": False})
+
+
 def build(frames, name="a", train=("v01", "v02"), test=("v03",), **flags):
     return build_dataset("m2cai", frames[0].parents[1], name, train=list(train), test=list(test), **flags)
 

@@ -19,6 +19,7 @@ from vqla_data.features import fingerprints, jobs, worker
 from vqla_data.features.extract import IncompleteFeatures, extract_features
 from vqla_data.features.recipe import recipe_for
 from vqla_data.features.store import feature_path, open_features
+from vqla_data.schema import FORMAT_VERSION
 
 
 def computed(datasets, recipe):
@@ -189,13 +190,14 @@ def test_a_truncated_file_is_refused_then_made_again(dataset, recipe):
         path.write_bytes(whole[:length])
         with pytest.raises(VqlaError, match="truncated or damaged; run"):
             open_features(dataset, recipe, "train")
-    assert computed([dataset], recipe) == [10]
+    assert computed([dataset], recipe) == [0]
+    assert_current(dataset, recipe)
 
 
 def test_a_newer_format_is_neither_read_nor_replaced(dataset, recipe):
     extract_features([dataset], recipe)
     with h5py.File(feature_path(dataset, recipe, "train"), "r+") as file:
-        file.attrs["format_version"] = 99
+        file.attrs["format_version"] = FORMAT_VERSION + 1
     for use in (lambda: open_features(dataset, recipe, "train"), lambda: extract_features([dataset], recipe)):
         with pytest.raises(VqlaError, match="upgrade vqla"):
             use()
