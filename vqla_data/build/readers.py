@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from vqla_data.source import Reader
 
 DATASETS = ("endovis18", "endovis17", "m2cai", "vqa-v2", "nextqa")
-FORMATS = ("vqla", "voc", "coco", "yolo", "cvat", "label-studio", "table", "video")
+FORMATS = ("vqla", "voc", "coco", "yolo", "cvat", "label-studio", "table", "video", "conversations")
 
 
 def get_reader(name: str) -> "Reader":

@@ -9,7 +9,7 @@ from vqla_data.errors import UsageError, nearest
 if TYPE_CHECKING:
     from vqla_data.store.dataset import Dataset
 
-EXPORT_FORMATS = ("jsonl", "vqla", "voc", "coco", "yolo", "cvat", "table", "hf")
+EXPORT_FORMATS = ("jsonl", "vqla", "voc", "coco", "yolo", "cvat", "table", "hf", "swift", "llama-factory", "trl")
 """Each is the module of that name, with `_` for `-`, whose `WRITER` writes it."""
 
 

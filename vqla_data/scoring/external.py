@@ -1,76 +1,142 @@
-"""`vqla-train score`: marking a file of predictions against a dataset."""
+"""`vqla-train score`: marking another program's predictions against a dataset."""
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from vqla_data.errors import UsageError, VqlaError, first_few, nearest
-from vqla_data.questions.names import Names, fold
-from vqla_data.questions.templates import ANSWER_KINDS
-from vqla_data.schema import SPLITS, Prediction, QAPair
+from vqla_data.schema import SPLITS, Frame, FrameKey, Prediction, QAPair
 from vqla_data.scoring.metrics import OPEN_ENDED, Mark, Scores, mark, summarise
-from vqla_data.scoring.predictions import read_predictions
+from vqla_data.scoring.predictions import Entry, by_id, read_entries
 from vqla_data.source.naming import SPLIT_NAMES
 from vqla_data.store.dataset import Dataset
+from vqla_data.vlm.choices import Choices
+from vqla_data.vlm.replies import UNREADABLE, box_numbers, short_answer
+from vqla_data.vlm.scale import WrittenBox, check_scale, convention_of
 
-BOX_FORM = "Boxes are x1, y1, x2, y2 in pixels of the frame."
+_ONE_NAME = re.compile(r"[\w-]+")
 
 
 class Scored(NamedTuple):
+    """The marks of one file of predictions."""
+
     split: str
     marks: list[Mark]
     notes: list[str]
-    """What was left out or could not be matched."""
+    """What was left out or could not be read."""
 
     @property
     def scores(self) -> Scores:
+        """The scores of all marks, in percent."""
         return summarise(self.marks)
 
+    @property
+    def unreadable(self) -> int:
+        """How many replies give no single answer that their question allows. They count as wrong."""
+        return sum(entry.prediction.note == UNREADABLE for entry in self.marks)
+
     def by_type(self) -> dict[str, list[Mark]]:
+        """The marks of each type of question."""
         types = defaultdict(list)
         for entry in self.marks:
             types[entry.pair.type].append(entry)
         return dict(sorted(types.items()))
 
 
-def _respell(dataset: Dataset, pairs: Sequence[QAPair], predictions: Sequence[Prediction]) -> list[str]:
-    """Give each answer the spelling of the class that it means for its type of question."""
-    names, unknown = Names(dataset.manifest.vocabulary), Counter[str]()
-    written = defaultdict(list)
-    for pair in pairs:
-        written[pair.key, pair.question, fold(pair.answer)].append(pair.answer)
-    for pair, prediction in zip(pairs, predictions, strict=True):
-        said, kind = prediction.answer, ANSWER_KINDS.get(pair.type)
-        fitting = written.get((pair.key, pair.question, fold(said)), [])
-        known = pair.answer if pair.answer in fitting else next(iter(fitting), kind and names.find(said, kind))
-        prediction.answer = known or said
-        if kind and not known:
-            unknown[f"'{said[:40]}'"] += 1
-    if not unknown:
-        return []
-    listed = first_few(answer for answer, _ in unknown.most_common())
-    return [f"{unknown.total():,} answers are no class of their question's type, and count as wrong: {listed}"]
+def _read_answers(choices: Choices, answered: Sequence[tuple[QAPair, Entry]], source: object) -> list[str | None]:
+    def read(pair: QAPair, reply: str, is_name: bool = False) -> str | None:
+        answers = choices.reader(choices.kind(pair.type, pair.question))
+        return answers.exact(reply) if is_name else answers.read(reply, pair.question)
+
+    if all(entry.answer == pair.answer and entry.text for pair, entry in answered) and any(
+        read(pair, entry.text or "") != read(pair, pair.answer) for pair, entry in answered
+    ):
+        raise VqlaError(f"Beside each text, {source} holds the true answer. Remove `answer` and `box`, or `text`.")
+    # A classifier's label, such as `Retraction`, is not prose in which to look for the class `retract`.
+    return [read(pair, entry.reply, bool(_ONE_NAME.fullmatch(entry.answer or ""))) for pair, entry in answered]
 
 
-def _check_boxes(path: Path, pairs: Sequence[QAPair], predictions: Sequence[Prediction]) -> list[str]:
-    asked = [prediction.box for pair, prediction in zip(pairs, predictions, strict=True) if pair.box]
-    boxes = [box for box in asked if box]
-    if any(box.area for box in boxes) and all(max(box) <= 1.5 for box in boxes):
-        raise VqlaError(f"The boxes in {path} are fractions of the frame. {BOX_FORM}")
-    inverted = sum(box.width < 0 or box.height < 0 for box in boxes)
-    if inverted > max(len(boxes) / 5, 2):
-        raise VqlaError(f"{inverted:,} boxes in {path} end before they start, as x, y, width, height do. {BOX_FORM}")
-    counts = {"have no box": len(asked) - len(boxes), "have a box that ends before it starts": inverted}
-    return [f"{count:,} predictions {what}, and get an IoU of 0" for what, count in counts.items() if count]
+def _add_boxes(
+    predictions: Mapping[str, Prediction],
+    answered: Sequence[tuple[QAPair, Entry]],
+    frames: Mapping[FrameKey, Frame],
+    boxes: str | None,
+    source: object,
+) -> list[str]:
+    """Give the predictions their boxes, in pixels, where the pair has one. Returns notes."""
+    boxed = [(pair, entry) for pair, entry in answered if pair.box]
+    convention = convention_of((entry.reply for _, entry in boxed if not entry.box), boxes, source)
+    written = []
+    for pair, entry in boxed:
+        if numbers := entry.box or box_numbers(entry.reply, convention):
+            size = frames[pair.key].width, frames[pair.key].height
+            written.append(WrittenBox(numbers, *size, pair.box))
+            predictions[pair.id].box = convention.to_box(numbers, *size)
+    notes = check_scale(written, convention, bool(boxes), source)
+    if not boxes and convention.name != "pixels":
+        notes.append(f"the boxes have {convention.name}'s markup, and were read on its scale")
+    found = [box for pair, _ in boxed if (box := predictions[pair.id].box)]
+    inverted = sum(box.width < 0 or box.height < 0 for box in found)
+    counts = {"have no box": len(boxed) - len(found), "have a box that ends before it starts": inverted}
+    return notes + [f"{count:,} predictions {what}, and get an IoU of 0" for what, count in counts.items() if count]
 
 
-def score_file(dataset: Dataset, path: Path | str, split: str = "test", partial: bool = False) -> Scored:
-    """Mark the predictions in a file. Each pair of the split needs exactly one, unless `partial`."""
+def mark_entries(
+    dataset: Dataset,
+    pairs: Sequence[QAPair],
+    frames: Mapping[FrameKey, Frame],
+    entries: Mapping[str, Entry],
+    boxes: str | None = None,
+    source: object = "the predictions",
+) -> tuple[list[Mark], list[str]]:
+    """Read the answers and boxes out of the entries, and mark them.
+
+    Args:
+        dataset: Gives the vocabulary and the metric.
+        pairs: Those that have an entry are marked. The others are still references for the same question.
+        frames: The pairs' frames.
+        entries: By the id of their pair.
+        boxes: The name of the boxes' convention. Without one it is told from their markup, or else is pixels.
+        source: What messages call the entries.
+
+    Returns:
+        The marks, and notes on what could not be read. Boxes whose scale is in doubt raise a `VqlaError`.
+    """
+    answered = [(pair, entries[pair.id]) for pair in pairs if pair.id in entries]
+    predictions, notes = {pair.id: Prediction(id=pair.id, answer="") for pair in pairs}, []
+    if dataset.manifest.metric in OPEN_ENDED:
+        for pair, entry in answered:
+            predictions[pair.id].answer = short_answer(entry.reply) if entry.answer is None else entry.answer
+    elif answered:
+        choices, unread = Choices(), Counter[str]()
+        choices.add(dataset.manifest.vocabulary, pairs)
+        for (pair, entry), answer in zip(answered, _read_answers(choices, answered, source), strict=True):
+            predictions[pair.id] = Prediction(id=pair.id, answer=answer or "", note=None if answer else UNREADABLE)
+            if not answer:
+                unread[repr(entry.reply[:40])] += 1
+        if unread:
+            notes.append(
+                f"{unread.total():,} of {len(answered):,} replies could not be read, and count as wrong. They give no "
+                f"class of their question's type, or several: {first_few(reply for reply, _ in unread.most_common())}"
+            )
+        notes += _add_boxes(predictions, answered, frames, boxes, source)
+    marks = mark(pairs, [predictions[pair.id] for pair in pairs], frames, dataset.manifest.metric)
+    return [entry for entry in marks if entry.pair.id in entries], notes
+
+
+def score_file(
+    dataset: Dataset, path: Path | str, split: str = "test", partial: bool = False, boxes: str | None = None
+) -> Scored:
+    """Mark the predictions in a file. Each pair of the split needs exactly one, unless `partial`.
+
+    `boxes` names the convention of the file's boxes, as for `mark_entries`.
+    """
     path, split = Path(path).expanduser(), SPLIT_NAMES.get(split.lower(), split.lower())
     if split not in SPLITS:
         raise UsageError(f"There is no split '{split}'. {nearest(split, SPLITS)}")
-    given = read_predictions(path)
+    given = by_id(read_entries(path), path)
     pairs, found, unknown = [], Counter[str](), dict.fromkeys(given)
     for pair in dataset.pairs():
         if pair.split == split:
@@ -95,12 +161,5 @@ def score_file(dataset: Dataset, path: Path | str, split: str = "test", partial:
     notes = [f"{len(missing):,} pairs have no prediction, and are left out"] if missing else []
     if others := found.total() - found[split]:
         notes.append(f"{others:,} predictions are for other splits, and are left out")
-    # Pairs without a prediction are marked too, since they are references for the others.
-    predictions = [given.get(pair.id) or Prediction(id=pair.id, answer="") for pair in pairs]
-    answered = [pair for pair in pairs if pair.id in given]
-    metric = dataset.manifest.metric
-    if metric not in OPEN_ENDED:
-        said = [given[pair.id] for pair in answered]
-        notes += _respell(dataset, answered, said) + _check_boxes(path, answered, said)
-    marks = mark(pairs, predictions, dataset.frames(pairs[0].split), metric)
-    return Scored(split, [entry for entry in marks if entry.pair.id in given], notes)
+    marks, reading_notes = mark_entries(dataset, pairs, dataset.frames(pairs[0].split), given, boxes, path)
+    return Scored(split, marks, notes + reading_notes)

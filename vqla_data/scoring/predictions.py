@@ -1,29 +1,52 @@
 """Reading another program's predictions."""
 
 import json
-from collections.abc import Iterator
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from pydantic import AliasChoices, BaseModel, ConfigDict, Field, FiniteFloat, ValidationError
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, FiniteFloat, ValidationError, model_validator
 
 from vqla_data import limits
 from vqla_data.datasets.nextqa import pair_id
 from vqla_data.errors import VqlaError, first_few
-from vqla_data.schema import Box, Prediction
 from vqla_data.store.records import explain
 
-EXPECTED = 'Each line should be like {"id": "...", "answer": "...", "box": [x1, y1, x2, y2]}.'
+EXPECTED = (
+    'Each line should be like {"id": "...", "answer": "...", "box": [x1, y1, x2, y2]}, or {"id": "...", "text": "..."}.'
+)
+_SPACE = re.compile(r"\s*")
 
 
-class _Entry(BaseModel):
-    """Other keys are ignored, so that an exported dataset, or a file with a program's own notes, can be read."""
+class Entry(BaseModel):
+    """One prediction as it was written. Other keys are ignored, so that a file may hold a program's own notes."""
 
-    model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
+    model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True, frozen=True)
 
     id: str = Field(validation_alias=AliasChoices("id", "question_id"))
-    answer: str = Field(max_length=limits.TEXT_CHARACTERS)
+    answer: str | None = Field(None, max_length=limits.REPLY_CHARACTERS)
     box: tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat] | None = None
+    text: str | None = Field(
+        None, max_length=limits.REPLY_CHARACTERS, validation_alias=AliasChoices("text", "response", "predict")
+    )
+    """A model's whole reply; ms-swift calls it `response`, and LLaMA-Factory `predict`."""
+    dataset: str | None = None
+    stage: str | None = None
+    seed: int | None = None
+    fold: int | None = None
+
+    @model_validator(mode="after")
+    def _says_something(self) -> "Entry":
+        if self.answer is None and "text" not in self.model_fields_set:
+            raise ValueError("answer or text is required")
+        return self
+
+    @property
+    def reply(self) -> str:
+        """What the answer is read from. A server's null reply is empty."""
+        return (self.text or "") if self.answer is None else self.answer
 
 
 class _Object(dict[str, Any]):
@@ -38,7 +61,7 @@ def _documents(text: str) -> Iterator[tuple[int, Any]]:
     """The JSON values that follow each other in the text, each with its line."""
     decoder, end, line = json.JSONDecoder(object_pairs_hook=_Object), 0, 1
     start = 0
-    while (next_start := json.decoder.WHITESPACE.match(text, end).end()) < len(text):  # type: ignore[attr-defined]
+    while (next_start := _SPACE.match(text, end).end()) < len(text):  # type: ignore[union-attr]
         line += text.count("\n", start, next_start)
         start = next_start
         document, end = decoder.raw_decode(text, start)
@@ -57,30 +80,31 @@ def _entries(text: str) -> Iterator[tuple[str, Any]]:
             yield f"line {line:,}", document
 
 
-def read_predictions(path: Path) -> dict[str, Prediction]:
-    """By id, from JSON Lines, a JSON list (as VQA v2's results are), or NExT-OE's JSON."""
+def read_entries(path: Path) -> list[Entry]:
+    """The entries of a file of JSON Lines, a JSON list (as VQA v2's results are), or NExT-OE's JSON. Ids may repeat."""
     if not path.is_file():
         raise VqlaError(f"{path} is not a file; give the file of predictions.")
     if path.stat().st_size > limits.LABEL_FILE_BYTES:
         raise VqlaError(f"{path} is larger than the limit of {limits.LABEL_FILE_BYTES:,} bytes.")
-    predictions: dict[str, Prediction] = {}
-    repeated = []
+    entries = []
     try:
         for place, given in _entries(path.read_text(encoding="utf-8-sig")):
             try:
-                entry = _Entry.model_validate(given)
+                entries.append(Entry.model_validate(given))
             except ValidationError as error:
                 reason = explain(error) if isinstance(given, dict) else "this is not a JSON object"
                 raise VqlaError(f"{path}, {place}: {reason}. {EXPECTED}") from error
-            if entry.id in predictions:
-                repeated.append(f"'{entry.id}' ({place})")
-            predictions[entry.id] = Prediction(id=entry.id, answer=entry.answer, box=entry.box and Box(*entry.box))
     except UnicodeDecodeError as error:
         raise VqlaError(f"{path} is not UTF-8 text; save it as UTF-8.") from error
     except (ValueError, RecursionError) as error:
         raise VqlaError(f"{path} is not JSON or JSON Lines ({error}). {EXPECTED}") from error
-    if repeated:
-        raise VqlaError(f"{path} has repeated ids: {first_few(repeated)}. Give one prediction for each id.")
-    if not predictions:
+    if not entries:
         raise VqlaError(f"{path} holds no predictions. {EXPECTED}")
-    return predictions
+    return entries
+
+
+def by_id(entries: Sequence[Entry], source: object) -> dict[str, Entry]:
+    """The entries by their ids, which must not repeat. `source` names them in the error."""
+    if repeated := [f"'{id}'" for id, count in Counter(entry.id for entry in entries).items() if count > 1]:
+        raise VqlaError(f"{source} has repeated ids: {first_few(repeated)}. Give one prediction for each id.")
+    return {entry.id: entry for entry in entries}

@@ -22,10 +22,10 @@ class EnglishWordNet(WordNetCorpusReader):
 
     def get_version(self) -> str:
         """NLTK would read it from the file again for every pair of words."""
-        return self._version
+        return self._read_version
 
     @cached_property
-    def _version(self) -> str:
+    def _read_version(self) -> str:
         return super().get_version()
 
     def open(self, file: str) -> io.TextIOWrapper:
@@ -36,13 +36,22 @@ class EnglishWordNet(WordNetCorpusReader):
     def first_sense(self, word: str) -> Synset | None:
         """The first of `synsets(word)`, without reading the others."""
         for part in POS_LIST:
-            for form in self._morphy(word.lower(), part):
+            if form := self.morphy(word.lower(), part):
                 return self.synset(f"{form}.{part}.01")
         return None
 
     def lemmatise(self, word: str, part_of_speech: str) -> str:
-        """What `nltk.WordNetLemmatizer` gives, which would load WordNet a second time."""
-        return min(self._morphy(word, part_of_speech), key=len, default=word)
+        """The shortest base form, as `nltk.WordNetLemmatizer` gives it, which would load WordNet a second time."""
+        rules = self.MORPHOLOGICAL_SUBSTITUTIONS[part_of_speech]
+        regular = [word.removesuffix(old) + new for old, new in rules if word.endswith(old)]
+        forms = [word, *self._irregular[part_of_speech].get(word, regular)]
+        return min((form for form in forms if self.morphy(form, part_of_speech) == form), key=len, default=word)
+
+    @cached_property
+    def _irregular(self) -> dict[str, dict[str, list[str]]]:
+        """WordNet's exception lists: for each part of speech, the base forms of words such as "geese"."""
+        files = {"n": "noun.exc", "v": "verb.exc", "a": "adj.exc", "r": "adv.exc"}
+        return {part: {word: bases for word, *bases in map(str.split, self.open(file))} for part, file in files.items()}
 
 
 class Language:

@@ -13,7 +13,8 @@ Numbers = tuple[float, float, float, float]
 """A box's four numbers, in the order and on the scale in which a reply has them."""
 
 NUMBER = r"(-?\d{1,9}(?:\.\d{1,20})?(?:e-\d\d?)?)"
-FOUR_NUMBERS = r"[\s,()\[\]]{1,40}".join([NUMBER] * 4)
+_BETWEEN = r"(?:[\s,]{1,40}|[)\]][\s,]{0,40}[(\[])"
+FOUR_NUMBERS = _BETWEEN.join([NUMBER] * 4)
 PLAIN = re.compile(rf"(?<![\w.]){FOUR_NUMBERS}(?!\d)")
 """Four numbers in any brackets, or none: a box that lost its markup, as when special tokens are skipped."""
 
