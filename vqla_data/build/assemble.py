@@ -89,6 +89,7 @@ def _spool(scenes: Iterable[Scene], types: TypeChoice, path: Path) -> dict[str, 
             rank = split.LABELLED if asked else split.UNLABELLED
             video.frames[scene.frame.frame] = rank if scene.source_digest is None else split.EDITED
             video.labelled += asked
+            video.note(scene, asked)
             for item in scene.objects:
                 video.classes.update(filter(None, (item.name, item.action, item.target)))
             if scene.split != "unassigned":

@@ -10,10 +10,11 @@ from pydantic import ValidationError
 
 from vqla_data.build.assemble import assemble
 from vqla_data.build.readers import get_reader
+from vqla_data.build.replacing import earlier_build
 from vqla_data.errors import UsageError, VqlaError
 from vqla_data.questions.vocabulary_file import load_vocabulary
 from vqla_data.schema import BuildOptions, Manifest, Split
-from vqla_data.source import Source
+from vqla_data.source import Reader, Source
 from vqla_data.source.files import SYNTHETIC_MARKER, printable
 from vqla_data.store.atomic import locked
 from vqla_data.store.dataset import Dataset
@@ -37,15 +38,27 @@ def _relative(path: Path, start: Path) -> str | None:
         return None
 
 
+def _collection(reader: Reader, source: Path, earlier: Manifest | None) -> str:
+    """What tells two hospitals' `video1` apart: a public dataset's name, or the folder where a source was first met."""
+    if earlier and not (reader.collection or get_reader(earlier.reader).collection):
+        return earlier.collection
+    place = source if source.is_dir() else source.parent
+    collection = reader.collection or f"{place.name}-{hashlib.sha256(os.fsencode(place)).hexdigest()[:6]}"
+    return collection + "-synthetic" * (place / SYNTHETIC_MARKER).is_file()
+
+
 def build_dataset(
     reader: str,
     source: Path | str | None = None,
     name: str | None = None,
     workspace: WorkspaceLike = None,
+    *,
+    force: bool = False,
     **flags: Any,
 ) -> Dataset:
     """Read a source into the workspace. `flags` are the fields of `BuildOptions`.
 
+    A dataset of this name from another source, or of a newer format, is replaced only with `force`.
     Raises `BuildError`, which lists every finding, if the source has errors.
     """
     spec, name, workspace = get_reader(reader), name or reader, Workspace(workspace)
@@ -59,13 +72,9 @@ def build_dataset(
     if options.images and not options.images.is_dir():
         raise UsageError(f"--images takes a folder, and {options.images} is a file.")
     vocabulary = load_vocabulary(options.vocabulary, spec.vocabulary) if options.vocabulary else spec.vocabulary
-    # Two hospitals may both have a `data/video1`; two builds of one folder share their videos.
-    place = path if path.is_dir() else path.parent
-    collection = spec.collection or f"{place.name}-{hashlib.sha256(os.fsencode(place)).hexdigest()[:6]}"
-    if (place / SYNTHETIC_MARKER).is_file():
-        collection += "-synthetic"
 
     with locked(workspace.dataset(name)):
+        collection = _collection(spec, path, earlier_build(name, path, workspace, force))
         files = Source(path, name, workspace, options, vocabulary, collection)
         scenes = spec.read(files)  # a reader may choose the image root before it returns its iterator
         manifest = Manifest(

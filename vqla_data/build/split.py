@@ -1,14 +1,16 @@
-"""Giving each video a split. Frames are never split on their own."""
+"""Giving each video a split. Frames are never split on their own, nor are the videos of one operation."""
 
 import random
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from vqla_data.errors import UsageError, VqlaError, first_few, nearest
-from vqla_data.schema import UNKNOWN_VIDEO, BuildOptions, FrameKey, Manifest, Report, Rule, Split
+from vqla_data.schema import UNKNOWN_VIDEO, BuildOptions, FrameKey, Manifest, Report, Rule, Scene, Split
 from vqla_data.source.faults import leak
-from vqla_data.source.naming import name_key, video_name
+from vqla_data.source.naming import identify, name_key, video_name
+from vqla_data.source.operations import operation_key, patient_in
+from vqla_data.video import is_video
 
 TWO_SPLITS = Rule("video-in-two-splits", "error", "List each video in one of --train, --val and --test.")
 NO_VIDEO = Rule(
@@ -16,6 +18,11 @@ NO_VIDEO = Rule(
 )
 UNASSIGNED = Rule(
     "split-unassigned", "warning", "Training needs two labelled videos, or a split given with --train and --test."
+)
+IN_DOUBT = Rule(
+    UNASSIGNED.code,
+    "warning",
+    "Give --video-pattern '([^/]+)/[^/]+$' if each folder is one operation, or name the videos in --train and --test.",
 )
 CHOSEN = Rule("split-chosen", "info", "Give another with --train, --val and --test.")
 
@@ -32,6 +39,21 @@ class VideoSummary:
     labelled: int = 0
     classes: set[str] = field(default_factory=set)
     own_splits: set[Split] = field(default_factory=set)
+    independent: bool = False
+    """Whether any label is a person's or the source's. A model must not be tested on its own proposals."""
+    folder: str | None = None
+    """Where its file or its frames lie in the source."""
+    is_file: bool = False
+
+    def note(self, scene: Scene, has_pairs: bool) -> None:
+        """Take in where one of its scenes comes from, and who labelled it."""
+        if has_pairs and not self.independent:
+            origins = {label.origin for label in scene.objects} | {label.origin for label in scene.questions}
+            self.independent = not origins or bool(origins & {"imported", "manual"})
+        if self.folder is None:
+            file = (scene.replaced or scene).file or ""
+            self.is_file = is_video(file)
+            self.folder = (file if self.is_file else scene.frame.path or file).rpartition("/")[0]
 
 
 def _by_flags(videos: Collection[str], options: BuildOptions, report: Report) -> dict[str, Split]:
@@ -63,17 +85,69 @@ def own_split(videos: dict[str, VideoSummary]) -> dict[str, Split]:
     return {name: split for name, splits in known.items() for split in splits}
 
 
-def seeded_test_videos(classes: dict[str, set[str]]) -> set[str]:
-    """A fifth of the videos: of some seeded draws, the one that trains on all classes and tests on the most."""
-    names, draw = sorted(classes), random.Random(0)
+def _test_size(count: int) -> int:
+    return max(1, round(TEST_SHARE * count))
+
+
+def seeded_test_videos(
+    classes: dict[str, set[str]], candidates: Collection[str] | None = None, kept: Collection[str] = ()
+) -> set[str]:
+    """A fifth of the videos: of some seeded draws, the one that trains on all classes and tests on the most.
+
+    Args:
+        classes: The classes in each video.
+        candidates: The videos that may be drawn; by default, all.
+        kept: Test videos that are already chosen. They count towards the fifth.
+    """
+    names, draw = sorted(classes if candidates is None else candidates), random.Random(0)
     videos_with = Counter(name for found in classes.values() for name in found)
 
     def coverage(test: list[str]) -> tuple[int, int]:
         tested = Counter(name for video in test for name in classes[video])
         return -sum(count == videos_with[name] for name, count in tested.items()), len(tested)
 
-    size = max(1, round(TEST_SHARE * len(names)))
-    return set(max((draw.sample(names, size) for _ in range(TRIES)), key=coverage))
+    size = min(max(_test_size(len(classes)) - len(kept), 0), len(names))
+    return set(max(([*kept, *draw.sample(names, size)] for _ in range(TRIES)), key=coverage))
+
+
+def _operations(videos: dict[str, VideoSummary], options: BuildOptions) -> list[list[str]]:
+    """The videos, grouped by the operation that their names or folders tell. --video-pattern has the last word."""
+    groups = defaultdict(list)
+    for name in sorted(videos):
+        folder = None if patient_in(name) else patient_in(videos[name].folder or "")
+        groups[name if options.video_pattern else folder or operation_key(name)].append(name)
+    return list(groups.values())
+
+
+def _doubtful_folder(videos: dict[str, VideoSummary], operations: list[list[str]]) -> str | None:
+    """One of several folders of video files that may as well be a patient's as a hospital's or a year's."""
+    folders = {name: video.folder or "" for name, video in videos.items() if video.is_file}
+    unsure = Counter(folders[first] for first, *_ in operations if first in folders and not patient_in(first))
+    named = (folder for folder, count in unsure.items() if count > 1 and identify(f"{folder}/0.png").video)
+    return next(named, None) if len(set(folders.values())) > 1 else None
+
+
+def _seeded_split(
+    labelled: dict[str, VideoSummary], operations: list[list[str]], earlier: dict[str, Split], report: Report
+) -> dict[str, Split]:
+    """Whole operations for testing. No earlier choice is undone: the test set grows from newly labelled videos."""
+    members = {names[0]: names for group in operations if (names := [name for name in group if name in labelled])}
+    fit = [first for first, names in members.items() if any(labelled[name].independent for name in names)]
+    if len(members) < 2:
+        report(UNASSIGNED(f"by their names, {first_few(labelled)} show one operation"))
+        return {}
+    if not fit:
+        report(UNASSIGNED("every label is an accepted proposal, and a test video needs labels that a person drew"))
+        return {}
+    before = {first: {earlier.get(name) for name in members[first]} for first in fit}
+    untrained = [first for first in fit if "train" not in before[first]]
+    kept = [first for first in untrained if "test" in before[first]][: len(members) - 1]
+    classes = {first: set().union(*(labelled[name].classes for name in names)) for first, names in members.items()}
+    chosen = seeded_test_videos(classes, set(untrained or fit).difference(kept), kept)
+    test = sorted(name for first in chosen for name in members[first])
+    few = ": under a fifth, as the others cannot be tested on" if len(chosen) < _test_size(len(members)) else ""
+    report(CHOSEN(f"a seeded split by video tests on {first_few(test, 10)}{few}"))
+    return dict.fromkeys(labelled, "train") | dict.fromkeys(test, "test")
 
 
 def _frames_taken_for_videos(videos: dict[str, VideoSummary]) -> bool:
@@ -90,10 +164,12 @@ def choose_split(
 ) -> dict[str, Split]:
     """The split of each video that is kept: by the flags, else the source's own, the default, or a seeded one.
 
-    `earlier` is the split from before the latest annotations: labelling more never moves a test video.
+    `earlier` is the split from before the latest annotations: labelling more moves no video across it.
     """
     options, known = manifest.options, {name: video for name, video in videos.items() if name != UNKNOWN_VIDEO}
-    if leaking := [name for name, video in known.items() if len(video.own_splits) > 1]:
+    operations = _operations(known, options)
+    divided = (names for names in operations if len(set().union(*(known[name].own_splits for name in names))) > 1)
+    if leaking := [name for names in divided for name in names]:
         report(leak(leaking))
     if UNKNOWN_VIDEO in videos:
         report(NO_VIDEO(f"the video of {len(videos[UNKNOWN_VIDEO].frames):,} frames cannot be told from their names"))
@@ -101,7 +177,7 @@ def choose_split(
         return _by_flags(known, options, report)
     unassigned: dict[str, Split] = dict.fromkeys((name for name in videos if videos[name].frames), "unassigned")
     labelled = {name: video for name, video in known.items() if video.labelled}
-    own = {name: split for name, split in manifest.own_split.items() if name in labelled}
+    own = {name: split for name, split in manifest.own_split.items() if name in labelled and not leaking}
     if not (own and manifest.own_split_stands):
         if len(labelled) < 2:
             report(UNASSIGNED(f"the source has {'one' if labelled else 'no'} labelled video that can be told apart"))
@@ -121,15 +197,17 @@ def choose_split(
         return unassigned | own
     default = {name_key(name) for name in default_test}
     test = {name for name in labelled if name_key(name) in default}
-    if not 0 < len(test) < len(labelled):
-        test = {name for name in labelled if earlier.get(name) == "test"}
-        test = test or seeded_test_videos({name: video.classes for name, video in labelled.items()})
-        report(CHOSEN(f"a seeded split by video tests on {first_few(sorted(test), 10)}"))
-    return unassigned | {name: "test" if name in test else "train" for name in labelled}
+    if 0 < len(test) < len(labelled):
+        test |= {name for names in operations if test.intersection(names) for name in names}
+        return unassigned | {name: "test" if name in test else "train" for name in labelled}
+    if not options.video_pattern and (folder := _doubtful_folder(known, operations)):
+        report(IN_DOUBT(f"the videos in {folder}/ may be parts of one operation, or operations of their own"))
+        return unassigned
+    return unassigned | _seeded_split(labelled, operations, earlier, report)
 
 
 def sample_frames(videos: dict[str, VideoSummary], splits: dict[str, Split], most: int) -> set[FrameKey]:
-    """A seeded sample of at most `most` frames of each split: edited ones first, unlabelled ones last."""
+    """A seeded sample of at most `most` frames of each split: edited ones first, those without pairs last."""
     kept = set()
     for split in set(splits.values()):
         keys = sorted((name, frame) for name in splits if splits[name] == split for frame in videos[name].frames)

@@ -36,6 +36,7 @@ def build(
     ] = None,
     fps: Annotated[float, typer.Option(help="Frames a second to take from video files.")] = 1.0,
     max_frames: Annotated[int | None, typer.Option(help="Keep a seeded sample of each split.")] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace a dataset that another source made.")] = False,
     workspace: WorkspaceOption = None,
     json: JsonOption = False,
 ) -> None:
@@ -63,6 +64,7 @@ def build(
             video_pattern=video_pattern,
             fps=fps,
             max_frames=max_frames,
+            force=force,
         )
     except BuildError as error:
         print_json({"built": False, "findings": error.findings}) if json else print_findings(error.findings)

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
-from vqla_data.errors import VqlaError, nearest
-from vqla_data.schema import Finding, Frame, FrameKey, Manifest, QAPair, Scene, SourceFile, Split
+from vqla_data.errors import UsageError, VqlaError, nearest
+from vqla_data.schema import SPLITS, Finding, Frame, FrameKey, Manifest, QAPair, Scene, SourceFile, Split
 from vqla_data.store.atomic import recover_folder
 from vqla_data.store.records import R, read_document, read_lines, upgrade_scene
 from vqla_data.store.workspace import Workspace
@@ -17,6 +17,12 @@ MANIFEST, SCENES, PAIRS, FINDINGS, FILES = "manifest.json", "scenes.jsonl", "qa.
 def file_sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _splits(split: Split | None) -> tuple[Split, ...]:
+    if split is not None and split not in SPLITS:
+        raise UsageError(f"There is no split {split!r}; the splits are {', '.join(SPLITS)}.")
+    return (split,) if split else SPLITS
 
 
 class Dataset:
@@ -45,21 +51,25 @@ class Dataset:
 
     def scenes(self, split: Split | None = None) -> Iterator[Scene]:
         """Every scene, unlabelled ones too."""
-        scenes = (scene for scene in self._read(SCENES, Scene) if split in (None, scene.split))
+        wanted = _splits(split)
+        scenes = (scene for scene in self._read(SCENES, Scene) if scene.split in wanted)
         return map(upgrade_scene, scenes) if self.manifest.format_version == 1 else scenes
 
     def pairs(self, split: Split | None = None) -> Iterator[QAPair]:
         """The pairs; those of one frame follow each other."""
-        return (pair for pair in self._read(PAIRS, QAPair) if split in (None, pair.split))
+        wanted = _splits(split)
+        return (pair for pair in self._read(PAIRS, QAPair) if pair.split in wanted)
 
     def frames(self, split: Split | None = None) -> dict[FrameKey, Frame]:
         """The labelled frames."""
         return {scene.frame.key: scene.frame for scene in self.scenes(split) if scene.labelled}
 
     def findings(self) -> list[Finding]:
+        """What the build found wrong, or worth a note."""
         return list(self._read(FINDINGS, Finding))
 
     def files(self) -> Iterator[SourceFile]:
+        """Every file of the source, as read or skipped."""
         return self._read(FILES, SourceFile)
 
     @cached_property
@@ -78,6 +88,7 @@ class Dataset:
         return path if path and path.is_file() else None
 
     def missing_frames_remedy(self) -> str:
+        """The sentence that ends a message about frames that are not on disk."""
         return (
             f"They are expected under {self.image_root}. Put them there, or give their new place with --source or "
             f"--images, and build '{self.name}' again."

@@ -1,11 +1,14 @@
 """Where things are kept."""
 
+import json
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
-from vqla_data.errors import UsageError
-from vqla_data.store.atomic import recover_folder
+from vqla_data.errors import UsageError, VqlaError, first_few
+from vqla_data.progress import say
+from vqla_data.store.atomic import locked, recover_folder, write_text
 
 PAPER_SEQUENCE = ("endovis18", "endovis17", "m2cai")
 
@@ -48,6 +51,44 @@ class Workspace:
             recover_folder(previous.with_name(previous.stem[1:]))
         manifests = (self.root / "datasets").glob("*/manifest.json")
         return sorted(file.parent.name for file in manifests if not file.parent.name.startswith("."))
+
+    def stages(self, names: Sequence[str] | None) -> list[str]:
+        """The datasets that were named or, with a word to the user, the paper's three."""
+        if names:
+            return list(names)
+        default = f"No dataset is named, so the paper's three are used: {', '.join(PAPER_SEQUENCE)}."
+        built = self.dataset_names()
+        if missing := [name for name in PAPER_SEQUENCE if name not in built]:
+            others = f", or name your own ({first_few(built, 10)})" if built else ""
+            raise VqlaError(
+                f"{default} Missing from {self.root}: {', '.join(missing)}. Make them with `vqla-data build`{others}."
+            )
+        say(default)
+        return list(PAPER_SEQUENCE)
+
+    def names_now(self, name: str) -> list[str]:
+        """The datasets that have this name, or had it before they were renamed. Runs know them by the old name."""
+        former = self._former_names()
+        renamed = [new for new in self.dataset_names() if new != name and name in former.get(new, ())]
+        return [name] * (name in self.dataset_names()) + renamed
+
+    def note_rename(self, old: str, new: str | None) -> None:
+        """Remember a dataset's former names under its new one, or forget them if it has none."""
+        with locked(self._renames):
+            former = self._former_names()
+            names = [*former.pop(old, []), old]
+            if new or self._renames.exists():
+                write_text(self._renames, json.dumps(former | ({new: names} if new else {})))
+
+    @property
+    def _renames(self) -> Path:
+        return self.root / "datasets" / ".former-names.json"
+
+    def _former_names(self) -> dict[str, list[str]]:
+        try:
+            return json.loads(self._renames.read_bytes()) if self._renames.exists() else {}
+        except ValueError as error:
+            raise VqlaError(f"{self._renames} is damaged ({error}); delete it.") from error
 
 
 WorkspaceLike = Workspace | Path | str | None

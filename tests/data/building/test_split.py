@@ -4,7 +4,8 @@ import pytest
 
 from tests.data.building.sources import HOOK, errors, found, put, qa, voc, xml
 from vqla_data import UsageError, VqlaError, build_dataset
-from vqla_data.build.split import seeded_test_videos
+from vqla_data.build.split import LABELLED, VideoSummary, choose_split, seeded_test_videos
+from vqla_data.schema import BuildOptions, Frame, Manifest, Scene, SceneObject
 
 pytestmark = pytest.mark.usefixtures("workspace")
 
@@ -91,3 +92,76 @@ def test_a_seeded_split_trains_on_every_class_where_it_can(seed):
 def test_a_source_that_is_one_sequence_keeps_its_name(tmp_path):
     qa(tmp_path, video="seq_04")
     assert list(build_dataset("endovis18", tmp_path / "seq_04").frames()) == [("seq_4", 0)]
+
+
+def choose(files, earlier=None, proposed=(), **flags):
+    """The split of video files with one labelled frame each, which are named as the `video` reader names them."""
+    summaries, findings = {}, []
+    for file in files:
+        name = file.removesuffix(".mp4").replace("/", "_")
+        hook = SceneObject(name="hook", origin="model" if file in proposed else "manual")
+        summaries[name] = VideoSummary({0: LABELLED, 1: LABELLED}, 2, {"hook"})
+        frame = Frame(collection="c", video=name, frame=0, width=1, height=1)
+        summaries[name].note(Scene(frame=frame, objects=[hook], file=file), True)
+    manifest = Manifest.model_construct(options=BuildOptions(**flags))
+    return choose_split(summaries, manifest, (), earlier or {}, findings.append), findings
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        ("patient{}/part1", "patient{}/part2"),
+        ("case{}", "case{}_flip"),
+        ("Patient {}/morning", "Patient {}/VID002"),
+        ("Doe{}x/part1", "Doe{}x/part2"),
+    ],
+)
+def test_the_videos_of_one_operation_stay_together(parts):
+    for count in range(2, 12):
+        split, _ = choose([f"{part.format(n)}.mp4" for n in range(count) for part in parts])
+        sides = [{split[part.format(n).replace("/", "_")] for part in parts} for n in range(count)]
+        assert sides.count({"test"}) == max(1, round(count / 5)) == count - sides.count({"train"})
+
+
+@pytest.mark.parametrize("files", [["Doe/a.mp4", "Doe/b.mp4", "Roe/a.mp4"], ["case1_part1.mp4", "case1_part2.mp4"]])
+def test_a_doubtful_or_single_operation_is_not_split(files):
+    split, (finding,) = choose(files)
+    assert (set(split.values()), finding.code) == ({"unassigned"}, "split-unassigned")
+    assert "--train and --test" in finding.remedy
+
+
+@pytest.mark.parametrize("files", [["all/a.mp4", "all/b.mp4"], ["Lyon/case1.mp4", "Lyon/case2.mp4", "Bern/case1.mp4"]])
+def test_a_plain_folder_of_videos_raises_no_doubt(files):
+    assert set(choose(files)[0].values()) == {"train", "test"}
+
+
+@pytest.mark.parametrize("counts", [(2, 40), range(2, 41)])
+def test_the_test_set_grows_with_the_labels_and_no_video_moves(counts):
+    split = {}
+    for count in counts:
+        before, split = split, choose([f"v{n}.mp4" for n in range(count)], split)[0]
+        assert before.items() <= split.items()
+    assert list(split.values()).count("test") == 8
+
+
+def test_accepted_proposals_alone_make_no_test_video():
+    files = [f"v{n}.mp4" for n in range(5)]
+    for n, drawn in enumerate(files):
+        assert choose(files, proposed=set(files) - {drawn})[0][f"v{n}"] == "test"
+    assert set(choose(files, proposed=files)[0].values()) == {"unassigned"}
+
+
+def test_frames_without_pairs_are_neither_a_test_video_nor_sampled(tmp_path):
+    source = videos(tmp_path, 1, 2)
+    for name in [f"v{video:02}_{frame}" for video in (1, 2, 3) for frame in range(5, 25)]:
+        put(source / f"Annotations/{name}.xml", xml())
+    dataset = build_dataset("voc", source, max_frames=2)
+    assert [len({pair.key for pair in dataset.pairs(split)}) for split in ("train", "test")] == [2, 2]
+
+
+def test_a_sources_own_split_does_not_divide_an_operation(tmp_path):
+    for name in ("train/case1_a_0", "test/case1_b_0", "train/case2_a_0"):
+        put(tmp_path / "source" / f"{name.replace('_0', '_frame0')}.xml", xml(HOOK))
+    dataset = build_dataset("voc", tmp_path / "source")
+    assert found(dataset, "source-split-leaks")
+    assert dataset.manifest.videos["case1_a"] == dataset.manifest.videos["case1_b"]
