@@ -18,7 +18,10 @@ def extract(
     names: Annotated[list[str] | None, typer.Argument(metavar="[NAME]...", help="Default: every dataset.")] = None,
     backbone: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="resnet18 (the default), dinov2-small, a hub id, or a model's folder."),
+        typer.Option(
+            metavar="NAME",
+            help="resnet18 (the default), dinov2-small, a hub id, a timm model, a folder, or WEIGHTS:ARCHITECTURE.",
+        ),
     ] = None,
     gpu: Annotated[bool, typer.Option("--gpu", help="Compute on CUDA.")] = False,
     ray: RayOption = None,

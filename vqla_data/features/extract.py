@@ -27,7 +27,7 @@ from vqla_data.features.shared import (
     shared_folder,
     take_stock,
 )
-from vqla_data.features.store import feature_path, frames_by_split, open_features
+from vqla_data.features.store import feature_path, frames_by_split, open_features, wrongly_normalised
 from vqla_data.features.survey import Extracted as Extracted
 from vqla_data.features.survey import Survey
 from vqla_data.progress import progress_bar, say
@@ -149,6 +149,8 @@ class _Extraction(ExitStack):
                 survey.report.missing = [picture.row.name for picture in lacking if not picture.stamp]
                 for path in survey.damaged:
                     say(f"{path} is truncated or damaged, so it is being made again.")
+                if not survey.report.folder.exists() and (mistake := wrongly_normalised(survey.dataset, self.recipe)):
+                    say(mistake)
             if refuse_missing and any(survey.report.missing for survey in surveys):
                 return
             jobs = self._plan_jobs(surveys, stock)

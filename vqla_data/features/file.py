@@ -59,6 +59,7 @@ class FeatureFile:
             with h5py.File(path, "r", locking=False) as file:
                 check_version(np.asarray(file.attrs.get("format_version")).item(), path)
                 self.revision: str = file.attrs["revision"]
+                self.recipe = Recipe.model_validate_json(file.attrs["recipe"])
                 self.grid: tuple[int, int] = tuple(file.attrs["grid"].tolist())
                 self.shape: tuple[int, int] = (
                     file["features"].shape[1:] if "features" in file else tuple(file.attrs["shape"].tolist())
@@ -113,9 +114,7 @@ class FeatureFile:
         if not kept:
             self.path.unlink()
         elif len(kept) < len(self.index):
-            with h5py.File(self.path, "r", locking=False) as file:
-                recipe = Recipe.model_validate_json(file.attrs["recipe"])
-            with write_features(self.path, recipe, self.revision, self.grid, len(kept), self.shape) as writer:
+            with write_features(self.path, self.recipe, self.revision, self.grid, len(kept), self.shape) as writer:
                 for numbers in in_pieces(kept, self.shape):
                     arrays = {array: self._read(array, numbers) for array in self._arrays}
                     writer.append([self.index[number] for number in numbers], **arrays)

@@ -1,21 +1,25 @@
 """How frames become features."""
 
 import hashlib
+import json
 import re
 import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import ConfigDict, Field, PositiveInt
+from pydantic import ConfigDict, Field, PositiveInt, model_validator
 
-from vqla_data.errors import UsageError, VqlaError
-from vqla_data.runtime.hub import hub_file, model_files, optional_file, read_settings
+from vqla_data.errors import VqlaError
+from vqla_data.features.layouts import IMAGENET_MEAN, IMAGENET_STD, dense_layout, find_model
+from vqla_data.runtime.hub import CONFIG, model_files, read_settings
 from vqla_data.schema import Record
 from vqla_data.store.dataset import file_sha256
 
-IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+LOCAL = r"local-[0-9a-f]{6}"
 BUNDLE = "backbone"
+CONFIG_DIGEST = "config.sha256"
+"""Beside a bundled configuration from which paths were removed: the digest of the original."""
 LARGEST_UNPACKED_BYTES = 300_000
 
 
@@ -24,7 +28,7 @@ class Recipe(Record):
 
     model_config = ConfigDict(frozen=True)
 
-    backbone: str = Field(description="A hub id, or the name of the model's folder.")
+    backbone: str = Field(description="A hub id or, for a model's folder, `local-` and a short digest of its name.")
     local: bool = Field(default=False, description="Whether the backbone comes from a folder.")
     folder: Path | None = Field(default=None, exclude=True, description="That folder. It is never stored.")
     layers: tuple[int, ...] = Field(min_length=1, description="Hidden states (0: embeddings), joined on channels.")
@@ -39,6 +43,16 @@ class Recipe(Record):
         description="Keep each picture's features once in the workspace, and in 4 bits if they are large. Otherwise a "
         "split's own file holds them in float16. This does not change the recipe's name.",
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _hide_folder_name(cls, fields: Any) -> Any:
+        """A folder may be named after a hospital or a patient, and recipes are shared with models."""
+        if isinstance(fields, dict) and fields.get("local") and not re.fullmatch(LOCAL, str(fields.get("backbone"))):
+            return fields | {
+                "backbone": f"local-{hashlib.sha256(str(fields.get('backbone')).encode()).hexdigest()[:6]}"
+            }
+        return fields
 
     @property
     def name(self) -> str:
@@ -66,24 +80,40 @@ class Recipe(Record):
         if self == IMPORTED:
             raise VqlaError("Imported features have no backbone, so new pictures cannot be given such features.")
         if self.local and not self.folder:
-            raise VqlaError(f"The backbone '{self.backbone}' came from a folder; give that folder as the backbone.")
+            raise VqlaError("The backbone came from a folder; give that folder as the backbone.")
         return model_files(self.folder or self.backbone, download)
 
     def revision(self, download: bool = True, sha256: Callable[[Path], str] = file_sha256) -> str | None:
         """A digest of the backbone's files. Without `download`, None if they are not on this machine."""
-        digests = "".join(map(sha256, self.files(download)))
-        return hashlib.sha256(digests.encode()).hexdigest()[:16] if digests else None
+        if not (files := self.files(download)):
+            return None
+        original = files[0].with_name(CONFIG_DIGEST)
+        config = original.read_text(encoding="utf-8") if original.exists() else sha256(files[0])
+        return hashlib.sha256("".join([config, *map(sha256, files[1:])]).encode()).hexdigest()[:16]
 
     def bundle(self, model_folder: Path) -> None:
         """Copy a backbone that the hub does not have into a model folder, for `unbundled` to find."""
-        if self.local:
-            (model_folder / BUNDLE).mkdir(parents=True, exist_ok=True)
-            for file in self.files():
-                shutil.copyfile(file, model_folder / BUNDLE / file.name)
+        if not self.local:
+            return
+        files, copy = self.files(), model_folder / BUNDLE
+        copy.mkdir(parents=True, exist_ok=True)
+        for file in [*files, *files[0].parent.glob(CONFIG_DIGEST)]:
+            shutil.copyfile(file, copy / file.name)
+        config = read_settings(files[0])
+        if (shared := _without_paths(config)) != config:
+            (copy / CONFIG).write_text(json.dumps(shared), encoding="utf-8")
+            (copy / CONFIG_DIGEST).write_text(file_sha256(files[0]), encoding="utf-8")
 
     def unbundled(self, model_folder: Path) -> "Recipe":
         """This recipe, as read from a model folder, with its backbone found again."""
         return self.model_copy(update={"folder": (model_folder / BUNDLE).resolve()}) if self.local else self
+
+
+def _without_paths(config: Any) -> Any:
+    """A model's configuration without the place that it was loaded from, which both libraries may save in it."""
+    if not isinstance(config, dict):
+        return config
+    return {key: _without_paths(value) for key, value in config.items() if key not in ("_name_or_path", "file")}
 
 
 RESNET18 = Recipe(
@@ -95,45 +125,25 @@ NAMED = {"resnet18": RESNET18, "dinov2-small": DINOV2_SMALL, DINOV2_SMALL.backbo
 
 
 def recipe_for(backbone: str | Path) -> Recipe:
-    """The recipe of `resnet18` (the paper's) or `dinov2-small`, or a dense one for a hub id or a model's folder."""
+    """The recipe of a backbone.
+
+    Args:
+        backbone: `resnet18` (the paper's), `dinov2-small`, a hub id, a timm model's name, a model's folder, or
+            `FILE:ARCHITECTURE` for a file of weights for one of timm's architectures.
+    """
     if isinstance(backbone, str) and backbone.lower() in NAMED:
         return NAMED[backbone.lower()]
-    folder = Path(backbone).expanduser()
-    if folder.is_dir():
-        return _dense(folder.resolve())
-    if isinstance(backbone, Path) or not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", backbone):
-        raise UsageError(
-            f"'{backbone}' is no backbone: give resnet18, dinov2-small, a hub id (OWNER/NAME) or a folder."
-        )
-    return _dense(backbone)
-
-
-def _dense(model: str | Path) -> Recipe:
-    """Like `dinov2-small`: about its input size, and layers from the middle to the end."""
-    config = read_settings(hub_file(model, "config.json"))
-    config = config.get("vision_config", config)
-    if stages := len(config.get("depths", [])):
-        layers, stride = {max(stages - 1, 1), stages}, 16
-    elif isinstance(config.get("patch_size"), int):
-        depth = config.get("num_hidden_layers", 12)
-        layers = {-(-layer * depth // 12) for layer in DINOV2_SMALL.layers}
-        stride = config["patch_size"]
-    else:
-        raise VqlaError(
-            f"'{model}' is not a vision transformer or a staged network (such as ResNet, ConvNeXt or Swin) in the "
-            "format of `transformers`; choose another backbone."
-        )
-    preprocessor = optional_file(model, "preprocessor_config.json")
-    preprocessing = read_settings(preprocessor) if preprocessor else {}
-    rows, columns = (round(side / stride) for side in DINOV2_SMALL.size)
+    model = find_model(backbone)
+    layout, local = dense_layout(model, DINOV2_SMALL.layers), isinstance(model, Path)
+    rows, columns = (round(side / layout.stride) for side in DINOV2_SMALL.size)
     return Recipe(
-        backbone=model.name if isinstance(model, Path) else model,
-        local=isinstance(model, Path),
-        folder=model if isinstance(model, Path) else None,
-        layers=tuple(sorted(layers)),
-        size=(rows * stride, columns * stride),
+        backbone=Path(model).name if local else str(model),
+        local=local,
+        folder=Path(model) if local else None,
+        layers=layout.layers,
+        size=(rows * layout.stride, columns * layout.stride),
         grid=(rows, columns),
-        mean=preprocessing.get("image_mean") or IMAGENET_MEAN,
-        std=preprocessing.get("image_std") or IMAGENET_STD,
+        mean=layout.mean,
+        std=layout.std,
         compact=True,
     )

@@ -8,7 +8,7 @@ from typing import Any
 
 from vqla_data.errors import VqlaError
 
-WEIGHTS, SHARD_INDEX = "model.safetensors", "model.safetensors.index.json"
+CONFIG, WEIGHTS, SHARD_INDEX = "config.json", "model.safetensors", "model.safetensors.index.json"
 
 
 def optional_file(model: str | Path, name: str, download: bool = True) -> Path | None:
@@ -52,7 +52,7 @@ def hub_file(model: str | Path, name: str) -> Path:
     """A file that the model must have, such as `hub_file("google-bert/bert-base-uncased", "tokenizer.json")`."""
     if path := optional_file(model, name):
         return path
-    raise VqlaError(f"'{model}' has no {name}; give a model as `transformers` saves it with `save_pretrained`.")
+    raise VqlaError(f"'{model}' has no {name}; give a model as `transformers` or `timm` saves it, with safetensors.")
 
 
 def read_settings(path: Path) -> dict[str, Any]:
@@ -63,10 +63,15 @@ def read_settings(path: Path) -> dict[str, Any]:
         raise VqlaError(f"{path} is damaged ({error}); delete it, and download or copy the model again.") from error
 
 
+def is_timm(folder: Path) -> bool:
+    """Whether a model's folder is in the format of `timm`, not of `transformers`."""
+    return "architecture" in read_settings(folder / CONFIG)
+
+
 def model_files(model: str | Path, download: bool = True) -> list[Path]:
     """The configuration, then the weights. Without `download`, an empty list if they are not all on this machine."""
     find = partial(optional_file, model, download=download)
-    names = ["config.json", WEIGHTS]
+    names = [CONFIG, WEIGHTS]
     if not find(WEIGHTS) and (index := find(SHARD_INDEX)):
         names[1:] = [SHARD_INDEX, *sorted({Path(shard).name for shard in read_settings(index)["weight_map"].values()})]
     if not download and not all(map(find, names)):
