@@ -179,12 +179,17 @@ class Cleaner:
             return self._is_name(slot) or not _MORE_THAN_A_NAME.search(slot)
         if type == FREE:
             return False
-        if slot and not self._is_name(slot):
+        if slot and not (self._is_name(slot) or self._may_be_new_name(slot)):
             return False
         found = question_type(type)
         if found.answer_kind in self.names.vocabulary.closed:
             return bool(self.names.find(answer, found.answer_kind))
         return found.admits(answer)
+
+    def _may_be_new_name(self, text: str) -> bool:
+        """Whether words that the dataset has not used yet plainly name a tool or anatomy."""
+        kind = self.names.kind_of(text)
+        return kind not in ("object", *self.names.vocabulary.closed) and not _MORE_THAN_A_NAME.search(text)
 
     def _is_name(self, text: str) -> bool:
         """Whether this is a class of the dataset. "A hook near the liver" is not, though it names a tool."""

@@ -8,7 +8,7 @@ from vqla_data.errors import UsageError, nearest
 if TYPE_CHECKING:
     from vqla_data.source import Reader
 
-DATASETS = ("endovis18", "endovis17", "m2cai", "vqa-v2", "nextqa")
+DATASETS = ("endovis18", "endovis17", "m2cai", "cholect50", "endoscapes", "vqa-v2", "nextqa")
 FORMATS = ("vqla", "voc", "coco", "yolo", "cvat", "label-studio", "table", "video", "conversations")
 
 
