@@ -41,9 +41,10 @@ def test_llama_factorys_replies_score_100_and_its_files_are_declared(surgery, tm
     assert f"image_max_pixels to {1280 * 1024}" in done.notes[-1]
 
 
-def test_trl_opens_with_datasets(surgery, tmp_path):
+def test_trl_opens_with_datasets(surgery, tmp_path, monkeypatch):
     import datasets
 
+    monkeypatch.setattr(datasets.config, "HF_HUB_OFFLINE", True)
     export_dataset(surgery, "trl", tmp_path / "out", boxes="gemini")
     loaded = datasets.load_dataset("imagefolder", data_dir=str(tmp_path / "out"), cache_dir=str(tmp_path / "cache"))
     assert {split: len(rows) for split, rows in loaded.items()} == {
