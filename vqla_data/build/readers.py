@@ -8,8 +8,13 @@ from vqla_data.errors import UsageError, nearest
 if TYPE_CHECKING:
     from vqla_data.source import Reader
 
-DATASETS = ("endovis18", "endovis17", "m2cai", "cholect50", "endoscapes", "vqa-v2", "nextqa")
-FORMATS = ("vqla", "voc", "coco", "yolo", "cvat", "label-studio", "table", "video", "conversations")
+DATASETS = (
+    "endovis18", "endovis17", "m2cai", "cholect50", "cholec80", "cholecseg8k", "endoscapes", "psi-ava", "ssg-vqa",
+    "vqa-v2", "nextqa",
+)  # fmt: skip
+FORMATS = (
+    "vqla", "voc", "coco", "yolo", "cvat", "label-studio", "labelme", "masks", "table", "video", "conversations",
+)  # fmt: skip
 
 
 def get_reader(name: str) -> "Reader":

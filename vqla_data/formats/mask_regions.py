@@ -13,6 +13,7 @@ from vqla_data import limits
 from vqla_data.schema import Box, FrameKey, ObjectKind, Rule, SceneObject
 from vqla_data.source import UNREADABLE, BadRecord, Source
 from vqla_data.source.faults import IMAGE_CORRUPT
+from vqla_data.source.image_index import ImageIndex
 
 STRAY = Rule("mask-stray-pixels", "info", "They were ignored; nothing needs doing.")
 
@@ -131,6 +132,11 @@ def objects_in(
             doubt = None if single else f"the mask may hold two {kind}s of this type"
             found.objects.append(SceneObject(name=classes[value].name, kind=kind, box=box, doubt=doubt))
     return found
+
+
+def set_masks_aside(source: Source, is_mask: Callable[[str], bool]) -> None:
+    """Keep the source from taking a mask for a frame. Call it before asking for any frame."""
+    source.images = ImageIndex([path for path in source.images.identities if not is_mask(path)], source.pattern)
 
 
 def in_threads(work: Callable[[T], R], items: Sequence[T]) -> Iterator[tuple[T, Future[R]]]:

@@ -19,10 +19,12 @@ class TypeChoice:
         self._wanted = set(map(fold, given or (*(default or STANDARD), *worded)))
         self._keeps_imports = not given
         self._known = dict.fromkeys((*TYPES, FREE, *wordings))
+        self._unsupported = set(TYPES)
         self._chosen = self._choose()
 
     def _choose(self) -> list[str]:
-        return [name for name in self._known if ALL in self._wanted or fold(name) in self._wanted]
+        wanted = (name for name in self._known if ALL in self._wanted or fold(name) in self._wanted)
+        return [name for name in wanted if name not in self._unsupported]
 
     def apply(self, scene: Scene) -> None:
         """Set the scene's `question_types`."""
@@ -30,8 +32,11 @@ class TypeChoice:
             scene.question_types = None
             return
         imported = [question.type for question in scene.questions if question.type]
-        if new := [name for name in (*scene.tags, *imported) if name not in self._known]:
+        new = [name for name in (*scene.tags, *imported) if name not in self._known]
+        supported = [name for name in self._unsupported if name in imported or TYPES[name].is_supported_by(scene)]
+        if new or supported:
             self._known |= dict.fromkeys(new)
+            self._unsupported.difference_update(supported)
             self._chosen = self._choose()
         scene.question_types = list(dict.fromkeys((*self._chosen, *imported))) if self._keeps_imports else self._chosen
 

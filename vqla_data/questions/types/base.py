@@ -38,6 +38,10 @@ class QuestionType(ABC):
     def drafts(self, scene: Scene) -> Iterator[Draft]:
         """The pairs that the scene's labels support: one for each right answer and box."""
 
+    def is_supported_by(self, scene: Scene) -> bool:
+        """A dataset asks this type only if at least one of its scenes supports it."""
+        return True
+
     def wording_in(self, wordings: Wordings) -> str:
         """A dataset's own wording of this type, else the standard one."""
         return wordings.get(self.name, self.wording)

@@ -15,6 +15,10 @@ class Count(QuestionType):
     answer_kind = "count"
     fixed_answers = True
 
+    def is_supported_by(self, scene: Scene) -> bool:
+        """Where no tool is ever drawn, every count that could be asked would be 0."""
+        return any(item.kind == "tool" and item.box for item in scene.objects)
+
     def drafts(self, scene: Scene) -> Iterator[Draft]:
         tools = [item for item in scene.objects if item.kind != "organ"]
         # A label without a box may stand for two tools, and an object of unknown kind for none.
