@@ -8,14 +8,14 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
 from PIL import Image
 
 from tools.benchmarks.build import FRAMES, generate
 from tools.benchmarks.extract_frames import draw_picture
 from vqla_data import build_dataset
-from vqla_data.audit.likeness import find_copies, thumbnail
+from vqla_data.audit.copies import find_copies
 from vqla_data.audit.page import write_audit_page
+from vqla_data.audit.pictures import decode, stack_thumbnails
 from vqla_data.audit.run import audit
 from vqla_data.images import image_size
 from vqla_data.store.atomic import write_text
@@ -45,7 +45,7 @@ def measure(frames: int, folder: Path) -> dict[str, float]:
         build_dataset("m2cai", source, name, workspace, train=train, test=["v07", "v09"])
         for name, train in STAGES.items()
     ]
-    thumbnails, audits = np.stack([thumbnail(file) for file in files]), []
+    thumbnails, audits = stack_thumbnails([decode(file) for file in files]), []
 
     run = run_sequence(list(STAGES), method="blind", workspace=workspace)
     results = load_results(run).model_copy(update={"method": "model"})  # blind's own page has no intervals

@@ -2,7 +2,9 @@
 
 from pydantic import Field
 
-from vqla_data.schema import FORMAT_VERSION, Finding, Frame, Record, Split, SplitCounts
+from vqla_data.schema import FORMAT_VERSION, Finding, Frame, Record, Rule, Split, SplitCounts
+
+UNCHECKED = Rule("pictures-not-compared", "warning", "Copies among them would go unnoticed; run `vqla-data validate`.")
 
 
 class StageGroups(Record):

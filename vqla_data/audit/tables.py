@@ -2,8 +2,7 @@
 
 from collections import Counter
 
-from vqla_data.audit.duplicates import UNCHECKED
-from vqla_data.audit.records import Audit, StageGroups
+from vqla_data.audit.records import UNCHECKED, Audit, StageGroups
 from vqla_data.errors import first_few
 from vqla_data.pages.table import ABSENT, GROUP_NAMES, Cell, Column, Table, number
 from vqla_data.schema import SplitCounts

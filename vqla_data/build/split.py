@@ -114,8 +114,7 @@ def _operations(videos: dict[str, VideoSummary], options: BuildOptions) -> list[
     """The videos, grouped by the operation that their names or folders tell. --video-pattern has the last word."""
     groups = defaultdict(list)
     for name in sorted(videos):
-        folder = None if patient_in(name) else patient_in(videos[name].folder or "")
-        groups[name if options.video_pattern else folder or operation_key(name)].append(name)
+        groups[name if options.video_pattern else operation_key(name, videos[name].folder or "")].append(name)
     return list(groups.values())
 
 

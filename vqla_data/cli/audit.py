@@ -1,14 +1,15 @@
 """`vqla-data audit` and `vqla-data card`."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from vqla_data.cli.common import JsonOption, WorkspaceOption, print_json
-from vqla_data.errors import VqlaError
+from vqla_data.errors import UsageError, VqlaError
 from vqla_data.progress import say
-from vqla_data.store.workspace import PAPER_SEQUENCE
+from vqla_data.store.workspace import PAPER_SEQUENCE, Workspace
 
 app = typer.Typer()
 
@@ -31,15 +32,20 @@ def audit(
     from vqla_data.audit.run import audit as run_audit
     from vqla_data.build.refresh import open_dataset
     from vqla_data.cli.audit_report import print_audit
+    from vqla_data.store.outputs import output, user_path
 
-    datasets = [open_dataset(name, workspace) for name in names or PAPER_SEQUENCE]
-    found = run_audit(datasets)
-    print_json(found) if json else print_audit(found)
+    if html and user_path(html).is_dir():
+        raise UsageError(f"{html} is a folder; name the file to write, such as {html / 'audit.html'}.")
+    datasets = [open_dataset(name, workspace) for name in Workspace(workspace).stages(names)]
+    with output(html, workspace, flag="--html") if html else nullcontext() as page:
+        found = run_audit(datasets)
+        print_json(found) if json else print_audit(found)
+        if page:
+            from vqla_data.audit.page import write_audit_page
+
+            write_audit_page(page, found, datasets)
     if html:
-        from vqla_data.audit.page import write_audit_page
-
-        write_audit_page(html, found, datasets)
-        say(f"Wrote {html}")
+        say(f"Wrote {user_path(html)}")
     if found.errors:
         raise VqlaError(f"Test data leaks into training. {found.errors[0].remedy}")
 

@@ -85,6 +85,7 @@ def forget_frames(dataset: Dataset, keys: Set[FrameKey]) -> None:
     digests = Fingerprints(dataset)
     pictures = digests.pictures((scene.frame for scene in dataset.scenes() if scene.frame.key in keys), [])
     digests.forget(pictures)
+    dataset.workspace.thumbnails.unlink(missing_ok=True)
     own = readable_files(dataset.workspace.features(dataset.name).rglob("*.h5"))
     fingerprints = {row.fingerprint for file in own for row in file.index if (row.video, row.frame) in keys}
     fingerprints |= {picture.row.fingerprint for picture in pictures}

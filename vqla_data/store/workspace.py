@@ -46,6 +46,11 @@ class Workspace:
     def run(self, name: str) -> Path:
         return self.root / "runs" / checked_name(name)
 
+    @property
+    def thumbnails(self) -> Path:
+        """The leak check's cache of all datasets' pictures. It may be deleted at any time."""
+        return self.root / "features" / "@thumbnails.sqlite"
+
     def dataset_names(self) -> list[str]:
         for previous in (self.root / "datasets").glob(".*.previous"):
             recover_folder(previous.with_name(previous.stem[1:]))

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from vqla_data.schema import Prediction
 from vqla_data.scoring.blind import Blind
+from vqla_data.scoring.rare import learn_without_rare
 from vqla_data.store.records import read_document
 from vqla_train.core.stage import Queries, Stage
 from vqla_train.engine.config import RunConfig
@@ -20,7 +21,7 @@ class BlindLearner(Learner):
         self.counts = Blind()
 
     def learn(self, stage: Stage, context: StageContext) -> None:
-        self.counts.learn(stage.train.pairs, stage.train.frames)
+        learn_without_rare(self.counts, stage.train.pairs, stage.train.frames)
 
     def predict(self, queries: Queries) -> list[Prediction]:
         return self.counts.answer(queries.ids, queries.questions, queries.sizes)

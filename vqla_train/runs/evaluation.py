@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from vqla_data.build.refresh import open_dataset
@@ -13,6 +14,7 @@ from vqla_data.scoring.metrics import Mark, Scores, average, mark, summarise
 from vqla_data.store.workspace import Workspace, WorkspaceLike
 from vqla_train.core.results import Breakdown
 from vqla_train.core.stage import Samples
+from vqla_train.runs.leaks import own_dataset, refuse_leaks
 from vqla_train.runs.trained_model import TrainedModel, load_model
 from vqla_train.scenarios.sequence import required_test
 
@@ -71,12 +73,12 @@ def make_features(trained: TrainedModel, parts: Sequence[Samples]) -> None:
 def earlier_tests(trained: TrainedModel, workspace: Workspace) -> list[Samples]:
     """The test sets of the model's own stages that this workspace has."""
     tests = []
-    for name, collection in {stage.dataset: stage.collection for stage in trained.history.stages}.items():
-        if name not in workspace.dataset_names():
+    for name in dict.fromkeys(stage.dataset for stage in trained.history.stages):
+        if not (present := own_dataset(trained.history, name, workspace)):
             continue
         try:
-            test = Samples.of(open_dataset(name, workspace), "test")
-            if test.pairs and test.dataset.manifest.collection == collection:
+            test = replace(Samples.of(open_dataset(present, workspace), "test"), name=name)
+            if test.pairs:
                 make_features(trained, [test])
                 tests.append(test)
         except VqlaError as error:
@@ -91,7 +93,7 @@ def evaluate(run: Path | str, names: Sequence[str] = (), workspace: WorkspaceLik
     tests = [required_test(name, workspace) for name in names] or earlier_tests(trained, workspace)
     if not tests:
         raise VqlaError(f"None of the run's datasets can be scored in {workspace.root}; name one that is there.")
-    trained.history.refuse_leaks([], tests)
+    refuse_leaks(trained.history, tests, workspace)
     make_features(trained, tests)
     final, blind = (break_down(marks, *trained.history.groups()) for marks in mark_tests(trained, tests))
     return Evaluation(final=final, blind=blind)

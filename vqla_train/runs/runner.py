@@ -17,6 +17,7 @@ from vqla_train.runs import checks
 from vqla_train.runs.curves import loss_curve
 from vqla_train.runs.evaluation import break_down, make_features, mark_tests
 from vqla_train.runs.folder import RunFolder, RunIdentity, RunState
+from vqla_train.runs.leaks import refuse_leaks
 from vqla_train.runs.trained_model import TrainedModel
 
 OnStage = Callable[[StageResult, str, str], None]
@@ -30,11 +31,8 @@ def _samples(plan: Sequence[PlannedStage]) -> list[Samples]:
 def prepare(trained: TrainedModel, plan: Sequence[PlannedStage], start: str | None = None) -> RunIdentity:
     """Refuse a plan that leaks or lacks frames, extract its features, and say which run this is."""
     parts, learner = _samples(plan), trained.learner
-    checks.refuse_video_leaks(parts)
-    trained.history.refuse_leaks([p for p in parts if p.split != "test"], [p for p in parts if p.split == "test"])
+    refuse_leaks(trained.history, parts, parts[0].dataset.workspace)
     make_features(trained, parts)
-    if learner.recipe:
-        checks.refuse_copied_videos(parts, learner.recipe)
     for part in checks.whole_splits(parts):
         trained.check_features(part)
     stages = [step.stage.name for step in plan]
@@ -129,7 +127,8 @@ def run_plan(
             state = folder.state()
             if state.steps:
                 say(f"Going on after stage {state.steps} of {len(plan)}.")
-                trained = TrainedModel.load(folder.checkpoint(state.steps), config)
+                checked, trained = trained.history, TrainedModel.load(folder.checkpoint(state.steps), config)
+                trained.history.trained, trained.history.tested = checked.trained, checked.tested
             for index, step in list(enumerate(plan))[state.steps :]:
                 context = StageContext(scratch=folder.scratch / str(index))
                 if shared and index == 0:

@@ -6,7 +6,7 @@ from lxml import html
 
 from tests.data.audit.sources import build, picture, write_frame, write_source
 from vqla_data import build_dataset
-from vqla_data.audit.leakage import validation_leaks, video_leaks
+from vqla_data.audit.leakage import video_groups
 from vqla_data.audit.page import MAP_SIZE, coverage
 from vqla_data.audit.run import audit
 from vqla_data.schema import Box
@@ -67,9 +67,10 @@ def test_terminal_table_has_the_counts(cli, tmp_path):
 def test_video_leaks(tmp_path, later, errors, warnings):
     source = write_source(tmp_path / "source", THREE_VIDEOS)
     datasets = [build(source, "a"), build(source, "b", **later)]
-    assert [finding.message for finding in video_leaks(datasets)] == errors
-    assert len(validation_leaks(datasets)) == warnings
-    assert codes(audit(datasets).errors) == ["video-leak"] * len(errors)
+    found = audit(datasets)
+    assert [(finding.code, finding.message) for finding in found.errors] == [("video-leak", text) for text in errors]
+    assert codes(found.findings).count("validation-leak") == warnings
+    assert len(found.duplicates) == 2 * (len(errors) + warnings)
 
 
 def test_videos_of_two_collections_may_share_a_name(tmp_path):
@@ -113,7 +114,8 @@ def test_wrong_calls(cli, tmp_path):
     assert cli("vqla-data", "audit", "a", "a").returncode == 2
     assert cli("vqla-data", "audit", "a", "--html", tmp_path).returncode == 2
     missing = cli("vqla-data", "audit")
-    assert missing.returncode == 1 and "endovis18" in missing.stderr
+    assert missing.returncode == 1 and "paper's three" in missing.stderr
+    assert "endovis18, endovis17, m2cai. Make them" in missing.stderr
 
 
 @pytest.mark.parametrize("frames", [True, False])
@@ -125,6 +127,14 @@ def test_the_page_is_self_contained_and_warns_of_frames(cli, tmp_path, frames):
     assert len(page.xpath("//div[contains(@class, 'maps')]//img")) == 4
     shown = page.xpath("//div[contains(@class, 'frames')]//img")
     assert bool(shown) == frames == (f"embeds {len(shown)} of" in page.xpath("string(//header)"))
+
+
+def test_the_page_overwrites_only_itself(cli, tmp_path):
+    build(write_source(tmp_path / "source", THREE_VIDEOS, frames=False), "a")
+    labels = tmp_path / "source/Annotations/v01_000000.xml"
+    before = labels.read_bytes()
+    assert (cli("vqla-data", "audit", "a", "--html", labels).returncode, labels.read_bytes()) == (1, before)
+    assert [cli("vqla-data", "audit", "a", "--html", tmp_path / "a.html").returncode for _ in range(2)] == [0, 0]
 
 
 def test_coverage_equals_painting_each_box():
@@ -139,6 +149,8 @@ def test_coverage_equals_painting_each_box():
 
 
 def test_real_m2cai_leaks_only_in_its_official_split(real_data):
-    found = audit([build_dataset("m2cai", real_data / "m2cai16-tool-locations")])
+    dataset = build_dataset("m2cai", real_data / "m2cai16-tool-locations")
+    found = audit([dataset])
+    assert len(set(video_groups([dataset]).values())) == 8
     assert (found.errors, found.pictures_compared) == ([], 2281)
     assert "source-split-leaks" in codes(found.findings)

@@ -174,7 +174,9 @@ def test_real_exports_of_other_tools(real_data):
     from xml.etree import ElementTree
 
     def read(reader, name):
-        return sorted(tuple(o.box) for s in build_dataset(reader, folder / name).scenes() for o in s.objects)
+        return sorted(
+            tuple(o.box) for s in build_dataset(reader, folder / name, force=True).scenes() for o in s.objects
+        )
 
     def corners(x, y, w, h, width=1, height=1):
         return x * width, y * height, (x + w) * width, (y + h) * height

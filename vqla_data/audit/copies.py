@@ -1,14 +1,8 @@
 """Whether two frames are one picture, perhaps encoded again, resized or mirrored, and the search for such pairs."""
 
-from pathlib import Path
-
 import cv2
 import numpy as np
-from PIL import Image, ImageOps
-
-from vqla_data.errors import VqlaError
-from vqla_data.images import image_size
-from vqla_data.schema import Box
+from PIL import Image
 
 SIDE = 32
 BLANK_CONTRAST = 1.2  # grey levels of detail in the middle of a thumbnail, below which it shows nothing
@@ -18,19 +12,9 @@ _MIDDLE = np.hypot(*(np.indices((SIDE, SIDE)) - (SIDE - 1) / 2)) < 7  # clear of
 _SKETCH, _ORDERS, _KEY_BITS, _CHUNK = 96, 32, 62, 4096
 
 
-def thumbnail(path: Path, crop: Box | None = None) -> np.ndarray:
-    """The frame as SIDE × SIDE grey bytes. A JPEG is decoded at a fraction of its size."""
-    image_size(path)
-    try:
-        with Image.open(path) as image:
-            if crop:
-                grey = ImageOps.exif_transpose(image).convert("L").crop(crop)
-                return np.asarray(grey.resize((SIDE, SIDE), Image.Resampling.BILINEAR))
-            _, extent = image.draft("L", (2 * SIDE, 2 * SIDE)) or (None, None)
-            small = image.convert("L").resize((SIDE, SIDE), Image.Resampling.BILINEAR, extent)
-            return np.asarray(ImageOps.exif_transpose(small))
-    except (OSError, ValueError, SyntaxError) as error:
-        raise VqlaError(f"{path} is corrupt: it does not decode ({error}).") from error
+def thumbnail(grey: np.ndarray) -> np.ndarray:
+    """A picture of height × width grey bytes, shrunk to SIDE × SIDE."""
+    return np.asarray(Image.fromarray(grey).resize((SIDE, SIDE), Image.Resampling.BILINEAR))
 
 
 def _detail(thumbnails: np.ndarray) -> np.ndarray:
@@ -51,6 +35,11 @@ def _texture(thumbnails: np.ndarray) -> np.ndarray:
     low, high = np.quantile(detail[:, _MIDDLE], (0.125, 0.875), axis=1)
     detail[high - low < BLANK_CONTRAST] = 0
     return _unit(np.tanh(detail / 4).reshape(len(detail), SIDE * SIDE))
+
+
+def shows_detail(thumbnails: np.ndarray) -> np.ndarray:
+    """For each thumbnail, whether there is anything in its middle: not so in black, white-out or fogged frames."""
+    return _texture(thumbnails).any(axis=1)
 
 
 def same_picture(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -81,7 +70,7 @@ def find_copies(wanted: np.ndarray, known: np.ndarray) -> dict[int, int]:
         np.concatenate([_unit(_texture(side[chunk]) @ shrink) for chunk in _chunks(len(side))])
         for side in (wanted, known)
     )
-    nearest, likeness = np.zeros(len(wanted), int), np.full(len(wanted), -np.inf)
+    nearest, similarity = np.zeros(len(wanted), int), np.full(len(wanted), -np.inf)
     weights = 1 << np.arange(_KEY_BITS, dtype=np.int64)
     for _ in range(_ORDERS):
         planes = random.standard_normal((_SKETCH, _KEY_BITS), dtype=np.float32)
@@ -91,6 +80,6 @@ def find_copies(wanted: np.ndarray, known: np.ndarray) -> dict[int, int]:
         for step in (-2, -1, 0, 1):
             candidates = order[(places + step).clip(0, len(order) - 1)]
             scores = np.einsum("ij,ij->i", queries, entries[candidates])
-            nearest, likeness = np.where(scores > likeness, candidates, nearest), np.maximum(scores, likeness)
+            nearest, similarity = np.where(scores > similarity, candidates, nearest), np.maximum(scores, similarity)
     same = np.concatenate([same_picture(wanted[chunk], known[nearest[chunk]]) for chunk in _chunks(len(wanted))])
     return {int(place % count): int(nearest[place]) for place in np.flatnonzero(same)}
