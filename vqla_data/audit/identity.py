@@ -156,5 +156,5 @@ def _add_names(dataset: Dataset, videos: dict[str, VideoIdentity]) -> None:
             for place, secret in enumerate(secrets[folder]):
                 (video.keys if place < FOLDER_FILES else video.other_keys).update(_digest(secret, n) for n in own)
         if labels:
-            seen = any(picture.fingerprint for picture in video.pictures)
+            seen = any(picture.pixels for picture in video.pictures)
             (video.other_keys if seen else video.keys).update(_digest(labels, name) for name in own)
