@@ -10,7 +10,7 @@ def test_the_manual_s_method_trains_and_its_setting_matters(stages, no_report, t
     page = (Path(__file__).parents[2] / "docs/new-method.md").read_text(encoding="utf-8")
     code = re.search(r"```python\n(.*?)```", page, re.DOTALL)[1]
     assert len(code.splitlines()) <= 30
-    monkeypatch.setattr(methods, "_registered", {})
+    monkeypatch.setattr(methods.METHODS, "registered", {})
     exec(code, {"__name__": "example"})
 
     def predictions(out, **settings):

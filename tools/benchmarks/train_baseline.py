@@ -12,9 +12,9 @@ from torch.nn import functional as F
 from torchvision.ops import box_convert, generalized_box_iou_loss
 from transformers import BertTokenizer, VisualBertConfig, VisualBertModel
 
-from vqla_train.engine.config import ModelConfig
+from vqla_train.methods.parts.calibration import Calibration
 from vqla_train.models.boxes import box_head
-from vqla_train.models.calibration import Calibration
+from vqla_train.models.config import TransformerConfig
 from vqla_train.models.words import Words
 
 PADDED_LENGTH = 25
@@ -22,7 +22,7 @@ Sample = tuple[Path, str, int, Sequence[float]]
 
 
 class ReleasedModel(nn.Module):
-    def __init__(self, config: ModelConfig, channels: int, classes: int) -> None:
+    def __init__(self, config: TransformerConfig, channels: int, classes: int) -> None:
         super().__init__()
         self.encoder = VisualBertModel(
             VisualBertConfig(
@@ -48,12 +48,12 @@ def released_task_loss(logits: Tensor, boxes: Tensor, labels: Tensor, true: Tens
     return mu * F.cross_entropy(logits, labels) + box_loss / len(true)
 
 
-def bert_tokenizer(config: ModelConfig) -> BertTokenizer:
+def bert_tokenizer(config: TransformerConfig) -> BertTokenizer:
     return BertTokenizer(vocab=Words.named(config.tokenizer).tokenizer.get_vocab())
 
 
 class ReleasedTrainer:
-    def __init__(self, config: ModelConfig, classes: int, device: str, later: bool) -> None:
+    def __init__(self, config: TransformerConfig, classes: int, device: str, later: bool) -> None:
         self.device, self.tokenizer = device, bert_tokenizer(config)
         self.model = ReleasedModel(config, 512, classes).to(device).train()
         self.calibration = Calibration(config.hidden, identity=False).to(device)

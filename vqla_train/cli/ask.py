@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from vqla_data.cli.common import JsonOption, WorkspaceOption, print_json
-from vqla_train.cli.options import Run
+from vqla_train.cli.options import OwnMethodOption, OwnModelOption, Run
 
 app = typer.Typer()
 
@@ -17,6 +17,8 @@ def ask(
     image: Path,
     question: str,
     out: Annotated[Path | None, typer.Option(metavar="PNG", help="Draw the answer on the image.")] = None,
+    method: OwnMethodOption = None,
+    model: OwnModelOption = None,
     workspace: WorkspaceOption = None,
     json: JsonOption = False,
 ) -> None:
@@ -25,12 +27,9 @@ def ask(
     \b
     Example: vqla-train ask runs/first frame.png "where's the hook?" --out answer.png
     """
-    from vqla_train.report.drawing import save_answer
-    from vqla_train.runs.trained_model import load_model
+    from vqla_train.workflows.ask import ask_about
 
-    prediction = load_model(run, workspace).ask(image, question)
-    if out:
-        save_answer(image, prediction, out)
+    prediction = ask_about(run, image, question, out, workspace, method=method, model=model)
     if json:
         return print_json(prediction.model_dump(exclude={"id"}))
     print(f"answer: {prediction.answer}")

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from vqla_data.cli.common import JsonOption, print_json
+from vqla_train.cli.options import ModelOption
 
 app = typer.Typer()
 
@@ -12,6 +13,7 @@ app = typer.Typer()
 @app.command()
 def methods(
     name: Annotated[str | None, typer.Argument(help="List this method's settings instead.")] = None,
+    model: ModelOption = None,
     json: JsonOption = False,
 ) -> None:
     """List the methods, with what each stores between stages.
@@ -21,7 +23,7 @@ def methods(
     """
     from vqla_train.runs.catalogue import describe_methods, describe_settings
 
-    entries = describe_settings(name) if name else describe_methods()
+    entries = describe_settings(name, model) if name else describe_methods()
     if json:
         return print_json(entries)
     for entry in entries:

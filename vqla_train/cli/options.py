@@ -10,8 +10,19 @@ Names = Annotated[
 ]
 Run = Annotated[str, typer.Argument(metavar="RUN", help="A run's folder, its model folder, or its name.")]
 PresetOption = Annotated[
-    str | None, typer.Option("--preset", metavar="paper|small", help="Default: paper on CUDA, small on CPU.")
+    str | None,
+    typer.Option("--preset", metavar="P", help="A model with its schedule. Default: paper on CUDA, small on CPU."),
 ]
+ModelOption = Annotated[
+    str | None, typer.Option("--model", metavar="M", help="A model's name, or FILE.py:CLASS for your own.")
+]
+OwnMethodOption = Annotated[
+    str | None, typer.Option("--method", metavar="FILE.py:CLASS", help="The run's method, if it is from a file.")
+]
+OwnModelOption = Annotated[
+    str | None, typer.Option("--model", metavar="FILE.py:CLASS", help="The run's model, if it is from a file.")
+]
+ForceOption = Annotated[bool, typer.Option("--force", help="Train again, in place of a run that is already there.")]
 ConfigOption = Annotated[Path | None, typer.Option("--config", metavar="FILE", help="A TOML file of settings.")]
 SetOption = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="One setting; `methods NAME` lists them.")

@@ -5,7 +5,19 @@ from typing import Annotated
 import typer
 
 from vqla_data.cli.common import JsonOption, WorkspaceOption, print_json
-from vqla_train.cli.options import ConfigOption, Names, OutOption, PresetOption, Run, ScenarioOption, SetOption
+from vqla_train.cli.options import (
+    ConfigOption,
+    ForceOption,
+    ModelOption,
+    Names,
+    OutOption,
+    OwnMethodOption,
+    OwnModelOption,
+    PresetOption,
+    Run,
+    ScenarioOption,
+    SetOption,
+)
 
 app = typer.Typer()
 
@@ -13,7 +25,10 @@ app = typer.Typer()
 @app.command()
 def sequence(
     names: Names = None,
-    method: Annotated[str | None, typer.Option(metavar="M", help="See `methods`. Default: cs-vqla.")] = None,
+    method: Annotated[
+        str | None, typer.Option(metavar="M", help="See `methods`; or FILE.py:CLASS. Default: cs-vqla.")
+    ] = None,
+    model: ModelOption = None,
     preset: PresetOption = None,
     seed: Annotated[int | None, typer.Option(help="Default: 0.")] = None,
     config: ConfigOption = None,
@@ -21,10 +36,11 @@ def sequence(
     out: OutOption = None,
     start_from: Annotated[str | None, typer.Option("--from", metavar="RUN", help="Teach a finished run more.")] = None,
     scenario: ScenarioOption = None,
+    force: ForceOption = False,
     workspace: WorkspaceOption = None,
     json: JsonOption = False,
 ) -> None:
-    """Learn datasets one after another. The same command goes on with a run that was stopped.
+    """Learn datasets one after another. The same command resumes a run that was stopped.
 
     \b
     Example: vqla-train sequence chole-a chole-b chole-c --method analytic
@@ -35,7 +51,7 @@ def sequence(
     from vqla_train.runs.settings import gather
     from vqla_train.workflows.sequence import run_sequence
 
-    values = gather(config, assignments, method=method, preset=preset, seed=seed)
+    values = gather(config, assignments, method=method, model=model, preset=preset, seed=seed)
     if scenario and start_from:
         raise UsageError("--scenario starts a new model, so it cannot go with --from.")
     if scenario:
@@ -43,7 +59,9 @@ def sequence(
 
         return sequence_command(names or [], values, out, workspace, json)
     show = (lambda *_: None) if json else print_stage
-    run = run_sequence(names or (), values, out=out, start_from=start_from, workspace=workspace, on_stage=show)
+    run = run_sequence(
+        names or (), values, out=out, start_from=start_from, force=force, workspace=workspace, on_stage=show
+    )
     if json:
         print_json({"run": str(run), **dict(load_results(run))})
     else:
@@ -55,6 +73,8 @@ def sequence(
 def evaluate(
     run: Run,
     names: Annotated[list[str] | None, typer.Argument(metavar="[NAME...]", help="Default: the run's own.")] = None,
+    method: OwnMethodOption = None,
+    model: OwnModelOption = None,
     workspace: WorkspaceOption = None,
     json: JsonOption = False,
 ) -> None:
@@ -66,5 +86,5 @@ def evaluate(
     from vqla_train.report.terminal import print_evaluation
     from vqla_train.runs import evaluation
 
-    scores = evaluation.evaluate(run, names or (), workspace)
+    scores = evaluation.evaluate(run, names or (), workspace, method=method, model=model)
     print_json(scores) if json else print_evaluation(scores.final, scores.blind)

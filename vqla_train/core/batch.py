@@ -1,4 +1,4 @@
-"""Samples as named columns of tensors."""
+"""Frames and the questions about them, as named columns of tensors."""
 
 from collections.abc import Sequence
 
@@ -7,26 +7,54 @@ from torch import Tensor
 from torch.nn import functional as F
 
 
-class Batch(dict[str, Tensor]):
-    """Columns whose first dimension is the sample. Methods add their own to these.
+def is_frame_column(name: str) -> bool:
+    """Whether a column has a row for each frame. The others have one for each question."""
+    return name in ("visual", "regions") or name.startswith(("object_", "frame_"))
 
-    tokens   the question's word rows, 0 for padding
-    visual   tokens × channels of the frame's features
-    label    the index of the answer among the model's answers
-    box      centre x, centre y, width and height as shares of the frame
-    has_box  1.0 where `box` is real
-    concept  the index of the subject among the model's subjects, or -1
-    task, group   the stage's, in VQACL
+
+class Batch(dict[str, Tensor]):
+    """Q questions about F frames. Boxes are centre x, centre y, width and height, from 0 to 1.
+
+    Always:
+        visual         F × patches × channels, float16, row by row. For a model that reads pixels: F × H × W × 3 bytes
+        frame          Q: the index of each question's frame
+        tokens         Q × length: what `Model.tokenize` gave; by default word indices, with 0 for padding
+        regions        F × patches × 4: the corners of imported region features, if there are any
+    In training:
+        label          Q: the index of the answer in `Model.answers`
+        box, has_box   Q × 4, and Q: 1.0 where the box is real
+        concept        Q: the index of the subject in `Model.subjects`, or -1
+        task, group    Q: the stage's, in VQACL
+    In training, for a model that sets `reads_objects`:
+        object_boxes   F × O × 4: the labelled objects that have a box, padded with zeros
+        object_labels  F × O: their indices in `Model.objects`
+        object_mask    F × O: False for padding
+        object_absent  F × len(Model.objects): True where the labels say that the frame holds no such object
+
+    Methods and models add columns of their own. One whose name starts with `frame_` has a row for each frame.
     """
 
     @property
     def size(self) -> int:
+        """Q."""
         return len(self["tokens"])
 
-    def take(self, index: Tensor | slice) -> "Batch":
-        return Batch({name: column[index] for name, column in self.items()})
+    @property
+    def frames(self) -> int:
+        """F."""
+        return len(self["visual"])
+
+    def gather(self, questions: Tensor | slice, frames: Tensor, frame: Tensor) -> "Batch":
+        """These questions and these frames; `frame` has each chosen question's index in `frames`."""
+        rows = {name: column[frames if is_frame_column(name) else questions] for name, column in self.items()}
+        return Batch(rows, frame=frame)
+
+    def take(self, questions: Tensor | slice) -> "Batch":
+        """These questions, with each of their frames once. On a GPU this makes the host wait."""
+        return self.gather(questions, *self["frame"][questions].unique(return_inverse=True))
 
     def plus(self, **columns: Tensor) -> "Batch":
+        """A copy with these columns added or replaced."""
         return Batch(self, **columns)
 
 
@@ -37,13 +65,15 @@ def padded(tensor: Tensor, shape: Sequence[int], fill: float = 0) -> Tensor:
 
 
 def join(batches: Sequence[Batch]) -> Batch:
-    """The columns that all batches have. Shorter rows are padded: integers with 0, floats with NaN."""
+    """The columns that all batches have. Shorter rows are padded with 0, but a question's floats with NaN."""
     joined = Batch()
     for name in batches[0]:
         if all(name in batch for batch in batches):
             columns = [batch[name] for batch in batches]
+            if name == "frame":
+                columns = [column + sum(b.frames for b in batches[:at]) for at, column in enumerate(columns)]
             shape = [max(sizes) for sizes in zip(*(column.shape[1:] for column in columns), strict=True)]
-            fill = torch.nan if columns[0].is_floating_point() else 0
+            fill = torch.nan if columns[0].is_floating_point() and not is_frame_column(name) else 0
             with torch.autocast(columns[0].device.type, enabled=False):  # bf16 autocast refuses to join fp16 features
                 joined[name] = torch.cat([padded(column, shape, fill) for column in columns])
     return joined

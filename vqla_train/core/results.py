@@ -7,7 +7,9 @@ from pydantic import Field
 from vqla_data.errors import VqlaError
 from vqla_data.schema import FORMAT_VERSION, Prediction, Record
 from vqla_data.scoring.metrics import Scores
+from vqla_data.store.outputs import user_path
 from vqla_data.store.records import read_document, read_lines
+from vqla_data.store.workspace import Workspace, WorkspaceLike
 
 RESULTS = "results.json"
 
@@ -39,7 +41,10 @@ class StageResult(Breakdown):
 class Results(Record):
     format_version: int = FORMAT_VERSION
     method: str
-    preset: str
+    preset: str | None
+    model: str | None = None
+    backbone: str | None = Field(None, description="Null for a learner that reads no features.")
+    samples_stored: int | None = Field(None, description="The training pairs that it still needs after the last stage.")
     seed: int
     device: str
     keeps_samples: bool
@@ -53,7 +58,10 @@ class Results(Record):
     stages: list[StageResult]
 
 
-def load_results(run: Path) -> Results:
+def load_results(run: Path | str, workspace: WorkspaceLike = None) -> Results:
+    """The scores of a finished run, which is given by its folder or by its name in the workspace."""
+    named = Workspace(workspace).root / "runs" / run
+    run = named if named.is_dir() and not user_path(run).is_dir() else user_path(run)
     if not (run / RESULTS).exists():
         raise VqlaError(f"{run} holds no finished run; repeat the command that started it.")
     return read_document(run / RESULTS, Results, "delete it and repeat the command that made the run")

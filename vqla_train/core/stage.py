@@ -3,9 +3,12 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
-from vqla_data.schema import Frame, FrameKey, QAPair, Split
+from vqla_data.errors import VqlaError
+from vqla_data.images import load_image
+from vqla_data.schema import Box, Frame, FrameKey, QAPair, Split
 from vqla_data.store.dataset import Dataset
 
 if TYPE_CHECKING:
@@ -20,6 +23,24 @@ class Features(Protocol):
         """These frames' features: frames × tokens × channels."""
 
 
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """A frame's pixels, or where they are. The questions about one frame share one."""
+
+    source: "Path | np.ndarray | None"
+    crop: Box | None = None
+
+    def load(self, size: tuple[int, int] | None = None) -> "np.ndarray":
+        """Height × width × RGB bytes, resized to `size` (height, width) if it is given."""
+        import numpy as np
+        from PIL import Image
+
+        if self.source is None:
+            raise VqlaError("A frame has no picture; build its dataset again with --images.")
+        pixels = load_image(self.source, self.crop) if isinstance(self.source, Path) else self.source
+        return np.asarray(Image.fromarray(pixels).resize(size[::-1])) if size else pixels
+
+
 @dataclass(frozen=True)
 class Queries:
     """Questions about frames, without their answers. The lists have one entry a question."""
@@ -29,10 +50,11 @@ class Queries:
     sizes: list[tuple[int, int]]
     """Each frame's width and height."""
     rows: list[int]
-    """Each frame's row in `features`."""
+    """Each frame's row in `features`. Without features, a number that tells it from the other frames."""
     features: Features | None
     stage: str | None = None
     """The stage that they belong to. Only a learner that declares `told_stage` is given it."""
+    pictures: Sequence[Picture] = ()
 
 
 @dataclass(frozen=True)
@@ -62,14 +84,18 @@ class Samples:
         return self._opened[recipe]
 
     def queries(self, recipe: "Recipe | None", stage: str | None = None) -> Queries:
-        features = self.features(recipe) if recipe else None
+        """The pairs without their answers, with the features of `recipe`."""
+        features, root = self.features(recipe) if recipe else None, self.dataset.image_root
+        rows = features.rows if features is not None else {key: row for row, key in enumerate(self.frames)}
+        pictures = {key: Picture(root / at.path if at.path else None, at.crop) for key, at in self.frames.items()}
         return Queries(
             ids=[pair.id for pair in self.pairs],
             questions=[pair.question for pair in self.pairs],
             sizes=[(self.frames[pair.key].width, self.frames[pair.key].height) for pair in self.pairs],
-            rows=[features.rows[pair.key] if features is not None else 0 for pair in self.pairs],
+            rows=[rows[pair.key] for pair in self.pairs],
             features=features,
             stage=stage,
+            pictures=[pictures[pair.key] for pair in self.pairs],
         )
 
 
@@ -86,6 +112,8 @@ class Stage:
     """In VQACL, the outer task (skill) that this sub-task belongs to."""
     group: int = 0
     """In VQACL, this sub-task's object group."""
+    groups: int = 1
+    """In VQACL, how many object groups there are."""
 
     def digest(self) -> str:
         """Tells this selection of a dataset's pairs from others."""

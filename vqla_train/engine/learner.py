@@ -1,18 +1,22 @@
 """What every learner does."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
-from vqla_data.runtime.allocator import reuse_freed_memory
 from vqla_data.schema import Prediction, Record
+from vqla_train.core.code import code_digest
+from vqla_train.core.detection import Detection
 from vqla_train.core.stage import Queries, Stage
+from vqla_train.engine.config import RunConfig
 
 if TYPE_CHECKING:
+    import numpy as np
+    from torch import Tensor
+
     from vqla_data.features.recipe import Recipe
-    from vqla_train.engine.config import RunConfig
 
 SAMPLES = "samples.safetensors"
 """The one file in which a learner may save samples. It is left out of a run's `model/` folder."""
@@ -26,6 +30,8 @@ class StageContext:
     """A folder that outlives a killed process, for going on from the last epoch."""
     shared: Path | None = None
     """A folder for this stage's data, in which runs that train it alike share the result."""
+    workspace: Path | None = None
+    """The workspace's folder, for what is worth keeping across runs."""
     on_epoch: Callable[[int, float], None] = lambda epoch, loss: None
     losses: list[float] = field(default_factory=list)
     borrowed_seconds: float = 0.0
@@ -33,31 +39,47 @@ class StageContext:
 
 
 class Learner(ABC):
-    summary: ClassVar[str]
+    """Learns stages one after another, and answers questions. `Method` is the one that trains a network."""
+
+    summary: ClassVar[str] = ""
     """One line for `vqla-train methods`."""
-    stores: ClassVar[str]
+    stores: ClassVar[str] = "not stated"
     """What it carries between stages, after its privacy level: P0 weights, P1 class statistics, P2 samples."""
     uses_preset: ClassVar[bool] = False
+    """Whether it trains a model of the registry, and so has the settings `preset`, `model.*` and `train.*`."""
     uses_torch: ClassVar[bool] = True
     reads_earlier: ClassVar[bool] = False
+    """Whether each stage also gives it the earlier stages' training data."""
     fixed_settings: ClassVar[tuple[str, ...]] = ()
     """Its settings that shape the saved state, and so cannot change with `--from`."""
-    implied_settings: ClassVar[tuple[tuple[str, Any], ...]] = ()
-    """Settings that a stored run may lack, with the values by which it learns and answers as it did."""
+    private_settings: ClassVar[tuple[str, ...]] = ()
+    """Its settings that may hold a path or an address, and so are left out of `model/`. They need defaults."""
+    unused_settings: ClassVar[tuple[str, ...]] = ()
+    """The common settings, by full key, that make no difference to it."""
 
     class Settings(Record):
-        """The learner's own settings, which `--set` changes."""
+        """The learner's own settings, which `--set` changes. A subclass declares `settings: Settings` for mypy."""
 
-    def __init__(self, config: "RunConfig", device: str = "cpu") -> None:
+    picture_size: tuple[int, int] | None = None
+    """The height and width at which it reads pixels in place of features."""
+
+    def __init__(self, config: RunConfig, device: str = "cpu") -> None:
         self.config, self.device = config, device
-        if self.uses_torch:
-            reuse_freed_memory()
-        self.settings: Any = self.Settings(**config.settings)
+        self.settings = self.Settings(**config.settings)
         self.recipe: Recipe | None = self.choose_recipe()
         """The features it reads. On loading, the saved run's recipe replaces it."""
 
     def choose_recipe(self) -> "Recipe | None":
         return None
+
+    def code(self) -> str:
+        """A digest of the code that decides its results."""
+        return code_digest(type(self))
+
+    @property
+    def samples_stored(self) -> int:
+        """How many training pairs it holds."""
+        return 0
 
     @property
     def keeps_samples(self) -> bool:
@@ -70,7 +92,8 @@ class Learner(ABC):
         return False
 
     @abstractmethod
-    def learn(self, stage: Stage, context: StageContext) -> None: ...
+    def learn(self, stage: Stage, context: StageContext) -> None:
+        """Learn one more stage."""
 
     @abstractmethod
     def predict(self, queries: Queries) -> list[Prediction]:
@@ -81,4 +104,20 @@ class Learner(ABC):
         """Write the whole state into an existing folder. The names `model.json` and `config.json` are taken."""
 
     @abstractmethod
-    def load(self, folder: Path) -> None: ...
+    def load(self, folder: Path) -> None:
+        """Take the state that `save` wrote."""
+
+    def heatmaps(self, queries: Queries) -> "np.ndarray | None":
+        """Optional: where it looked for each question, as questions × rows × columns over the whole frame."""
+        return None
+
+    @property
+    def lists_objects(self) -> bool:
+        """Whether it implements `detect`."""
+        return type(self).detect is not Learner.detect
+
+    def detect(
+        self, features: "Tensor | np.ndarray", sizes: Sequence[tuple[int, int]], min_confidence: float = 0.5
+    ) -> list[list[Detection]]:
+        """Optional: each frame's objects, best first, from frames × patches × channels and (width, height)s."""
+        raise NotImplementedError

@@ -3,7 +3,8 @@
 import math
 import time
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -23,11 +24,23 @@ EPOCH_FILE = "epoch.safetensors"
 # unless, at this pace, saving would take over a tenth of the training time.
 TRAINING_SECONDS_PER_GB = 20
 ALWAYS_SAVED_GB = 0.25
+BLOWN_UP = 10
+"""A stage has diverged if it ends with its loss this many times its lowest."""
 
 
-def reseed(*parts: object) -> None:
+@contextmanager
+def own_randomness(device: str) -> Iterator[None]:
+    """Leave the caller's random numbers as they were."""
+    with torch.random.fork_rng(devices=[torch.cuda.current_device()] if device == "cuda" else []):
+        yield
+
+
+def reseed(device: str, *parts: object) -> None:
     """Seed from where the run is, so that it goes on after a stop exactly as it would have."""
-    torch.manual_seed(zlib.crc32(repr(parts).encode()))
+    seed = zlib.crc32(repr(parts).encode())
+    torch.default_generator.manual_seed(seed)
+    if device == "cuda":
+        torch.cuda.manual_seed(seed)
 
 
 @dataclass(frozen=True)
@@ -41,22 +54,28 @@ class Schedule:
     def rate(self, step: int, steps: int) -> float:
         warmup = int(self.config.warmup * steps)
         if step < warmup:
-            return self.learning_rate * (step + 1) / warmup
-        return self.learning_rate * ((steps - step) / (steps - warmup) if self.config.decay else 1)
+            done, of = step + 1, warmup
+        else:
+            done, of = (steps - step, steps - warmup) if self.config.decay else (1, 1)
+        if self.config.cosine:
+            return self.learning_rate * (1 - math.cos(math.pi * done / of)) / 2
+        return self.learning_rate * done / of
 
 
 @dataclass
 class Progress:
     losses: list[float] = field(default_factory=list)
     seconds: float = 0.0
+    first_loss: float | None = None
     best_score: float | None = None
+    best_epoch: int = -1
     best: dict[str, Tensor] = field(default_factory=dict)
 
     def save(self, path: Path, model: nn.Module, stepper: Stepper) -> None:
         tensors = (
             prefixed("model", model.state_dict()) | prefixed("adam", stepper.state()) | prefixed("best", self.best)
         )
-        save_tensors(path, tensors, {"losses": self.losses, "seconds": self.seconds, "best_score": self.best_score})
+        save_tensors(path, tensors, {name: value for name, value in vars(self).items() if name != "best"})
 
     @classmethod
     def restore(cls, path: Path, model: nn.Module, stepper: Stepper) -> "Progress":
@@ -64,6 +83,10 @@ class Progress:
         model.load_state_dict(under("model", tensors))
         stepper.restore(under("adam", tensors))
         return cls(**notes, best=under("best", tensors))
+
+
+def _diverged(how: str) -> VqlaError:
+    return VqlaError(f"The loss {how}; lower the learning rate or the method's loss weights with --set.")
 
 
 def fit(
@@ -81,29 +104,28 @@ def fit(
         context.borrowed_seconds += progress.seconds
         say(f"Going on after epoch {len(progress.losses)} of {schedule.epochs}.")
     size = schedule.config.batch_size
-    steps, saved_at = math.ceil(len(table) / size), progress.seconds
+    steps, saved_at = table.steps(size), progress.seconds
     gigabytes = 3 * sum(parameter.nbytes for parameter in model.parameters()) / 1e9
 
     with progress_bar(schedule.title, schedule.epochs * steps) as advance:
         advance(len(progress.losses) * steps)
         for epoch in range(len(progress.losses), schedule.epochs):
             started = time.perf_counter()
-            reseed(*schedule.seed, "epoch", epoch)
+            reseed(table.device, *schedule.seed, "epoch", epoch)
             model.train()
             total = torch.zeros((), device=table.device)
-            for step, batch in enumerate(table.batches(size, torch.randperm(len(table))), epoch * steps):
+            for step, batch in enumerate(table.epoch(size, few_shapes=stepper.capture), epoch * steps):
                 total += stepper(batch, schedule.rate(step, schedule.epochs * steps))
+                if step == 0:
+                    progress.first_loss = total.item()
                 advance(1)
             loss = total.item() / steps
             if not math.isfinite(loss):
-                raise VqlaError(
-                    f"The loss became NaN or infinite in epoch {epoch + 1} of {schedule.title}; lower the learning "
-                    "rate or the method's loss weights with --set."
-                )
+                raise _diverged(f"became NaN or infinite in epoch {epoch + 1} of {schedule.title}")
             progress.losses.append(loss)
             context.on_epoch(epoch, loss)
             if validate and (score := validate()) > (-math.inf if progress.best_score is None else progress.best_score):
-                progress.best_score = score
+                progress.best_score, progress.best_epoch = score, epoch
                 progress.best = {name: value.clone() for name, value in model.state_dict().items()}
             progress.seconds += time.perf_counter() - started
             due = gigabytes < ALWAYS_SAVED_GB or progress.seconds - saved_at > TRAINING_SECONDS_PER_GB * gigabytes
@@ -112,4 +134,9 @@ def fit(
                 saved_at = progress.seconds
     if progress.best:
         model.load_state_dict(progress.best)
+    kept = progress.losses[progress.best_epoch]
+    lowest = min(progress.first_loss or math.inf, *progress.losses)
+    # A loss near 0 may swing by any factor, so it must also have grown by as much as one wrong guess costs.
+    if kept > max(BLOWN_UP * lowest, lowest + max(schedule.config.mu, schedule.config.box_scale)):
+        raise _diverged(f"grew from {lowest:.3g} to {kept:.3g} in {schedule.title}")
     context.losses += progress.losses

@@ -10,6 +10,7 @@ from vqla_train.core.batch import Batch
 from vqla_train.engine.config import TrainConfig
 
 WARM_UP_STEPS = 2
+Shapes = tuple[int, int]
 
 
 class Stepper:
@@ -28,8 +29,8 @@ class Stepper:
             fused=True,
             capturable=self.capture,
         )
-        self._seen: Counter[int] = Counter()
-        self._graphs: dict[int, tuple[torch.cuda.CUDAGraph, Batch, Tensor]] = {}
+        self._seen: Counter[Shapes] = Counter()
+        self._graphs: dict[Shapes, tuple[torch.cuda.CUDAGraph, Batch, Tensor]] = {}
         self._stream = torch.cuda.Stream() if self.capture else None
 
     def __call__(self, batch: Batch, rate: float) -> Tensor:
@@ -37,9 +38,10 @@ class Stepper:
         self.rate.fill_(rate)
         if self._stream is None:
             return self._step(batch)
-        if batch.size not in self._graphs:
-            self._seen[batch.size] += 1
-            if self._seen[batch.size] <= WARM_UP_STEPS:
+        shapes = batch.size, batch.frames
+        if shapes not in self._graphs:
+            self._seen[shapes] += 1
+            if self._seen[shapes] <= WARM_UP_STEPS:
                 self._stream.wait_stream(torch.cuda.current_stream())
                 with torch.cuda.stream(self._stream):
                     loss = self._step(batch)
@@ -48,8 +50,8 @@ class Stepper:
             graph, inputs = torch.cuda.CUDAGraph(), Batch({name: column.clone() for name, column in batch.items()})
             # Thread-local, because another thread may be reading features ahead.
             with torch.cuda.graph(graph, stream=self._stream, capture_error_mode="thread_local"):
-                self._graphs[batch.size] = graph, inputs, self._step(inputs)
-        graph, inputs, loss = self._graphs[batch.size]
+                self._graphs[shapes] = graph, inputs, self._step(inputs)
+        graph, inputs, loss = self._graphs[shapes]
         for name, column in batch.items():
             inputs[name].copy_(column)
         graph.replay()

@@ -15,6 +15,7 @@ class BlindLearner(Learner):
     summary = "Each question's commonest answer and median box, with no image: the floor."
     stores = "P1: counts of answers and coordinates"
     uses_torch = False
+    unused_settings = ("backbone",)
 
     def __init__(self, config: RunConfig, device: str = "cpu") -> None:
         super().__init__(config, device)

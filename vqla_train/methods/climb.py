@@ -3,7 +3,6 @@
 from copy import deepcopy
 from functools import partial
 
-import torch
 from pydantic import Field
 from torch import Tensor, nn
 
@@ -12,7 +11,6 @@ from vqla_train.core.stage import Stage
 from vqla_train.engine.gradient import ClassifierMethod
 from vqla_train.engine.table import SampleTable
 from vqla_train.models.base import Answers
-from vqla_train.models.words import UNKNOWN
 
 
 def adapter(width: int) -> nn.Module:
@@ -30,6 +28,8 @@ class Climb(ClassifierMethod):
     class Settings(ClassifierMethod.Settings):
         known_stage: bool = Field(True, description="Use each test set's own adapter; off, the latest for all.")
 
+    settings: Settings
+
     @property
     def told_stage(self) -> bool:
         return self.settings.known_stage
@@ -38,11 +38,11 @@ class Climb(ClassifierMethod):
         if stage == 0:
             return
         model = self.model
-        sites = [site for name, site in model.layers.named_modules() if name.endswith("_out")]
+        sites = model.adapter_sites()
         heads = model.extras[f"heads{stage - 1}"] = deepcopy(model.heads)
         heads.keep(self.notes["classes"][stage - 1])
         model.requires_grad_(False).heads.requires_grad_(True)
-        adapters = model.extras[f"adapters{stage}"] = nn.ModuleList(adapter(model.config.hidden) for _ in sites)
+        adapters = model.extras[f"adapters{stage}"] = nn.ModuleList(adapter(site.out_features) for site in sites)
         for site, module in zip(sites, adapters, strict=True):
             site.register_forward_hook(partial(self._adapt, stage, module))
 
@@ -61,6 +61,6 @@ class Climb(ClassifierMethod):
         latest = len(self.notes["classes"]) - 1
         self.active = self.stages.index(stage) if stage in self.stages else latest
         # Words that later stages added were unknown to this one.
-        tokens = torch.where(batch["tokens"] < self.notes["words"][self.active], batch["tokens"], UNKNOWN)
+        tokens = self.model.known_words(batch["tokens"], self.notes["words"][self.active])
         heads = self.model.heads if self.active == latest else self.model.extras[f"heads{self.active}"]
-        return self.model.choose(heads(self.model.pool(self.model.read(batch.plus(tokens=tokens)))))
+        return self.model.choose(heads(self.model.pool(batch.plus(tokens=tokens))))

@@ -8,7 +8,7 @@ from pydantic import Field
 from torch import Tensor
 
 from vqla_data.schema import QAPair
-from vqla_train.core.batch import Batch, join, padded
+from vqla_train.core.batch import Batch, is_frame_column, join, padded
 from vqla_train.core.stage import Stage
 from vqla_train.engine.gradient import ClassifierMethod
 from vqla_train.engine.table import SampleTable
@@ -30,6 +30,12 @@ def relations(pairs: list[QAPair]) -> list[str]:
     return [phrase(pair) for pair in pairs]
 
 
+def _without_frames(batch: Batch, hidden: Tensor) -> Batch:
+    """With zeros for the pictures and the objects of the frames that `hidden` marks."""
+    columns = {name: column for name, column in batch.items() if is_frame_column(name)}
+    return batch.plus(**{name: c * ~hidden.view(-1, *[1] * (c.dim() - 1)) for name, c in columns.items()})
+
+
 class Clvqa(ClassifierMethod):
     summary = "Replay questions about remembered scene relations, as text with no image."
     stores = "P1: weights, counts of relations and questions"
@@ -38,6 +44,8 @@ class Clvqa(ClassifierMethod):
     class Settings(ClassifierMethod.Settings):
         replay: float = Field(1.5, gt=0, description="Replayed samples for each real one.")
         hidden_share: float = Field(0.15, ge=0, le=1, description="Real samples that get text in place of the image.")
+
+    settings: Settings
 
     def extra_texts(self, stage: Stage) -> Iterable[str]:
         self.described = [
@@ -57,16 +65,23 @@ class Clvqa(ClassifierMethod):
                 reached=torch.tensor(counts, device=self.device).cumsum(0) / sum(counts),
             )
 
+    def _replayed(self, like: Batch) -> Batch:
+        """Questions without boxes, about one blank frame."""
+        chances = torch.rand(max(1, round(self.settings.replay * like.size)), device=self.device)
+        drawn = torch.searchsorted(self.replayable["reached"][:-1], chances)
+        first = torch.zeros_like(drawn)
+        blank = _without_frames(like.gather(first, first[:1], first), first[:1] == 0)
+        tokens, labels = self.replayable["tokens"][drawn], self.replayable["label"][drawn]
+        return blank.plus(tokens=tokens, label=labels, has_box=torch.zeros_like(chances))
+
     def loss(self, batch: Batch) -> Tensor:
-        hidden = torch.rand(batch.size, 1, device=self.device) < self.settings.hidden_share
-        tokens = torch.where(hidden, batch["described"], batch["tokens"])
-        real = both = batch.plus(tokens=tokens, visual=batch["visual"] * ~hidden[..., None])
+        hidden = torch.rand(batch.frames, device=self.device) < self.settings.hidden_share
+        tokens = torch.where(hidden[batch["frame"], None], batch["described"], batch["tokens"])
+        both = _without_frames(batch, hidden).plus(tokens=tokens)
         if self.stages:
-            chances = torch.rand(max(1, round(self.settings.replay * batch.size)), device=self.device)
-            replayed = self.replayable.take(torch.searchsorted(self.replayable["reached"][:-1], chances))
-            both = join([real, replayed.plus(visual=real["visual"].new_zeros(len(chances), *self.model.visual_shape))])
+            both = join([both, self._replayed(batch)])
         output = self.model(both)
-        boxes = self.box_term(output._replace(boxes=output.boxes[: batch.size]), batch)
+        boxes = self.box_losses(output, both)[: batch.size].mean() + self.model.extra_loss(output, both)
         return self.mu * self.model.answer_loss(output, both).mean() + boxes
 
     def after_stage(self, stage: Stage, table: SampleTable) -> None:

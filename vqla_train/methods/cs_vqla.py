@@ -11,6 +11,7 @@ from vqla_train.core.batch import Batch
 from vqla_train.core.stage import Stage
 from vqla_train.engine.gradient import ClassifierMethod
 from vqla_train.engine.table import SampleTable
+from vqla_train.methods.parts.calibration import Calibration
 from vqla_train.methods.parts.distillation import (
     align_weights,
     feature_distance,
@@ -18,7 +19,6 @@ from vqla_train.methods.parts.distillation import (
     teacher_columns,
 )
 from vqla_train.models.base import Answers, Output
-from vqla_train.models.calibration import Calibration
 
 
 def rp_distillation(logits: Tensor, teacher: Tensor, overlapping: Tensor, settings: "CsVqla.Settings") -> Tensor:
@@ -52,6 +52,8 @@ class CsVqla(ClassifierMethod):
         beta: float = Field(1, ge=0, description="β, the weight of RP-Dist.")
         gamma: float = Field(5, ge=0, description="γ, the weight of SH-Dist. The released code doubles it at t = 1.")
 
+    settings: Settings
+
     @property
     def released(self) -> bool:
         return self.settings.losses == "released"
@@ -59,18 +61,20 @@ class CsVqla(ClassifierMethod):
     @property
     def mu(self) -> float:
         """The released code weighs answers and boxes equally in the first stage."""
-        return self.config.train.box_scale if self.released and not self.stages else super().mu
+        return self.train_config.box_scale if self.released and not self.stages else super().mu
 
     def equip(self, stage: int) -> None:
         if stage == 1 and self.settings.sh_dist:
-            self.model.extras["calibration"] = Calibration(self.config.model.hidden, identity=not self.released)
+            self.model.extras["calibration"] = Calibration(self.model.width, identity=not self.released)
 
     def forward(self, batch: Batch) -> tuple[Output, Tensor]:
         """The output, whose `features` are f, and the calibrated f′."""
-        features = calibrated = self.model.pool(self.model.read(batch))
+        pooled = self.model.pool(batch)
+        features = calibrated = pooled.features.float()
         if "calibration" in self.model.extras:
             calibrated = self.model.extras["calibration"](features)
-        return self.model.heads(features if self.released else calibrated)._replace(features=features), calibrated
+        output = self.model.heads(pooled if self.released else pooled._replace(features=calibrated))
+        return output._replace(features=features), calibrated
 
     def before_stage(self, stage: Stage, table: SampleTable) -> None:
         if self.stages:

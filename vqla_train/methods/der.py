@@ -26,6 +26,8 @@ class DarkReplay(ExperienceReplay):
         alpha: float = Field(0.3, ge=0, description="α, the weight of matching the stored outputs.")
         beta: float = Field(0.5, ge=0, description="β, the weight of a second batch's task loss; 0 is plain DER.")
 
+    settings: Settings
+
     def entering(self, samples: Batch) -> Batch:
         def outputs(batch: Batch) -> dict[str, Tensor]:
             output: Output = self.model(batch)
@@ -38,12 +40,13 @@ class DarkReplay(ExperienceReplay):
         if not self.memory:
             return super().loss(batch)
         size, settings = batch.size, self.settings
-        matched = draw(self.memory, size)
-        samples = join([matched, batch, *([draw(self.memory, size)] if settings.beta else [])])
+        matched = draw(self.memory, batch)
+        samples = join([matched, batch, *([draw(self.memory, batch)] if settings.beta else [])])
         output = self.model(samples)
         task = self.mu * self.model.answer_loss(output, samples) + self.box_losses(output, samples)
         moved = ((output.boxes[:size] - matched["stored_boxes"]).square().mean(-1) * matched["has_box"]).mean()
         dark = (
-            self.mu * logit_error(output.logits[:size], matched["stored_logits"]) + self.config.train.box_scale * moved
+            self.mu * logit_error(output.logits[:size], matched["stored_logits"]) + self.train_config.box_scale * moved
         )
-        return (task[size : 2 * size].sum() + settings.beta * task[2 * size :].sum()) / size + settings.alpha * dark
+        learned = (task[size : 2 * size].sum() + settings.beta * task[2 * size :].sum()) / size
+        return learned + self.model.extra_loss(output, samples) + settings.alpha * dark

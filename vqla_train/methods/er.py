@@ -7,7 +7,7 @@ from vqla_train.core.batch import Batch, join
 from vqla_train.core.stage import Stage
 from vqla_train.engine.gradient import Method
 from vqla_train.engine.table import SampleTable
-from vqla_train.methods.parts.memory import pick, reservoir, with_replay
+from vqla_train.methods.parts.memory import frame_reservoir, pick, reservoir, with_replay
 
 
 class ExperienceReplay(Method):
@@ -17,6 +17,8 @@ class ExperienceReplay(Method):
 
     class Settings(Method.Settings):
         memory: int = Field(500, ge=0, description="How many samples are kept.")
+
+    settings: Settings
 
     @property
     def keeps_samples(self) -> bool:
@@ -31,7 +33,10 @@ class ExperienceReplay(Method):
 
     def after_stage(self, stage: Stage, table: SampleTable) -> None:
         held, seen = (self.memory.size, self.notes["seen"]) if self.memory else (0, 0)
-        index = reservoir(held, seen, len(table), self.settings.memory)
+        if table.by_frames:
+            index = frame_reservoir(self.memory, table, self.settings.memory)
+        else:
+            index = reservoir(held, seen, len(table), self.settings.memory)
         old, new = (pick(self.memory, table, index[mask]) for mask in (index < held, index >= held))
         parts = [part for part in (old, new and self.entering(new)) if part]
         self.memory = join(parts) if parts else Batch()

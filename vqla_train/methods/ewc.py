@@ -6,7 +6,6 @@ from torch import Tensor
 from vqla_train.core.batch import Batch
 from vqla_train.methods.parts.importance import ImportanceMethod
 from vqla_train.models.base import Output
-from vqla_train.models.boxes import box_loss
 
 
 class Ewc(ImportanceMethod):
@@ -16,8 +15,7 @@ class Ewc(ImportanceMethod):
     class Settings(ImportanceMethod.Settings):
         lambda_: float = Field(100, ge=0, description="λ, the weight of the pull.")
 
+    settings: Settings
+
     def sensitive(self, output: Output, batch: Batch) -> Tensor:
-        return (
-            self.model.answer_loss(output, batch).sum()
-            + (box_loss(output.boxes, batch["box"]) * batch["has_box"]).sum()
-        )
+        return self.model.answer_loss(output, batch).sum() + self.model.box_loss(output, batch).sum()

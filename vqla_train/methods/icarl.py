@@ -25,6 +25,8 @@ class Icarl(ClassifierMethod):
         memory: int = Field(0, ge=0, description="How many exemplars are kept. The CS-VQLA paper kept none.")
         temperature: float = Field(2, gt=0)
 
+    settings: Settings
+
     @property
     def keeps_samples(self) -> bool:
         return self.settings.memory > 0

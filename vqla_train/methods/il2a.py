@@ -32,6 +32,8 @@ class Il2a(PrototypeMethod):
         eta: float = Field(2.5, ge=0, description="η, the strength of semantic augmentation.")
         covariance: Literal["full", "diagonal"] = Field("full", description="A full one is 16 MiB a class at `paper`.")
 
+    settings: Settings
+
     def statistics(self, features: Tensor) -> dict[str, Tensor]:
         centred = (features - features.mean(0)) / max(len(features) - 1, 1) ** 0.5
         covariance = centred.T @ centred if self.settings.covariance == "full" else centred.square().sum(0)
@@ -47,7 +49,7 @@ class Il2a(PrototypeMethod):
         if len(classes) > MOST_CLASSES:
             raise UsageError(f"il2a adds an output for each pair of classes, and takes {MOST_CLASSES} classes at most.")
         pairs = max(len(classes) * (len(classes) - 1) // 2, 1)
-        self.model.extras["mixed"] = nn.Linear(self.config.model.hidden, pairs, device=self.device)
+        self.model.extras["mixed"] = nn.Linear(self.model.width, pairs, device=self.device)
         twenty = torch.tensor(20.0, device=self.device)
         self.shares = torch.distributions.Beta(twenty, twenty, validate_args=False)
 

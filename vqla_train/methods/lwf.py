@@ -20,6 +20,8 @@ class Lwf(ClassifierMethod):
         temperature: float = Field(2, gt=0)
         box_distillation: float = Field(0, ge=0, description="The weight of L1 to the teacher's box.")
 
+    settings: Settings
+
     def before_stage(self, stage: Stage, table: SampleTable) -> None:
         add_teacher(self, table)
 
@@ -32,6 +34,6 @@ class Lwf(ClassifierMethod):
             loss = (
                 loss
                 + self.mu * self.settings.lambda_ * distilled
-                + self.config.train.box_scale * self.settings.box_distillation * moved
+                + self.train_config.box_scale * self.settings.box_distillation * moved
             )
         return loss

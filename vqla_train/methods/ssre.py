@@ -28,14 +28,13 @@ class Ssre(PrototypeMethod):
     class Settings(PrototypeMethod.Settings):
         feature_weight: float = Field(1, ge=0)
 
-    def _linear_layers(self) -> list[nn.Linear]:
-        return [module for module in self.model.layers.modules() if isinstance(module, nn.Linear)]
+    settings: Settings
 
     def before_stage(self, stage: Stage, table: SampleTable) -> None:
         super().before_stage(stage, table)
         if self.stages:
             self.model.requires_grad_(False).heads.requires_grad_(True)
-            for layer in self._linear_layers():
+            for layer in self.model.linear_layers():
                 parametrize.register_parametrization(layer, "weight", SideBranch(layer.weight))
             present = table.columns["label"].bincount(minlength=self.old_classes)[: self.old_classes] > 0
             # Overlapping classes are zeroed: their samples resemble them, and would then hardly be learned.
@@ -53,6 +52,6 @@ class Ssre(PrototypeMethod):
 
     def after_stage(self, stage: Stage, table: SampleTable) -> None:
         if self.stages:
-            for layer in self._linear_layers():
+            for layer in self.model.linear_layers():
                 parametrize.remove_parametrizations(layer, "weight")
         super().after_stage(stage, table)

@@ -69,13 +69,15 @@ class Vqacl(Method):
         alpha: float = Field(0.5, ge=0, le=1, description="α, the share of a question prototype that a batch leaves.")
         beta: float = Field(0.3, ge=0, le=1, description="β, the same for a visual prototype.")
 
+    settings: Settings
+
     @property
     def keeps_samples(self) -> bool:
         return self.settings.memory > 0
 
     def equip(self, stage: int) -> None:
         if stage == 0:
-            self.invariant = InvariantFeatures(self.config.model.hidden, self.settings.alpha, self.settings.beta)
+            self.invariant = InvariantFeatures(self.model.width, self.settings.alpha, self.settings.beta)
             self.model.context = self.invariant
             self._grow()
 
@@ -100,10 +102,11 @@ class Vqacl(Method):
 
     def after_stage(self, stage: Stage, table: SampleTable) -> None:
         """Each of this group's tasks keeps an equal share. Other groups' shrink after their own next sub-task."""
-        groups = self.config.vqacl.groups if stage.group and self.config.vqacl else 1
-        share = self.settings.memory // self.notes["tasks"] // groups
+        share = self.settings.memory // self.notes["tasks"] // stage.groups
         kept, held = [], 0
         if self.memory:
             task, here, held = self.memory["task"].cpu(), self._in_group(stage).cpu(), self.memory.size
             kept = [(~here).nonzero()[:, 0], *((here & (task == one)).nonzero()[:share, 0] for one in task.unique())]
-        self.memory = pick(self.memory, table, torch.cat([*kept, held + torch.randperm(len(table))[:share]]))
+        self.memory = pick(
+            self.memory, table, torch.cat([*kept, held + torch.cat(list(table.shuffled(len(table))))[:share]])
+        )

@@ -40,6 +40,8 @@ class VisualSearch(Method):
         model_weight: float = Field(10, ge=0, description="The weight of neighbour-session model coherence.")
         data_weight: float = Field(1, ge=0, description="The weight of inter-session data coherence.")
 
+    settings: Settings
+
     @property
     def keeps_samples(self) -> bool:
         return True

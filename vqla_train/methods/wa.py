@@ -18,6 +18,8 @@ class WeightAligning(ClassifierMethod):
     class Settings(ClassifierMethod.Settings):
         temperature: float = Field(2, gt=0)
 
+    settings: Settings
+
     def before_stage(self, stage: Stage, table: SampleTable) -> None:
         add_teacher(self, table)
 

@@ -1,14 +1,18 @@
-"""The networks that gradient methods train."""
+"""The networks that gradient methods train, by name. Each is one file, imported only when used."""
 
-from vqla_train.engine.config import ModelConfig
-from vqla_train.models.base import Model
-from vqla_train.models.visual_bert import VisualBert
-from vqla_train.models.words import Words
+from typing import TYPE_CHECKING
 
+from vqla_train.core.registry import Registry
 
-def build_model(config: ModelConfig, visual_shape: tuple[int, int], words: Words) -> Model:
-    if config.architecture == "vl-t5":
-        from vqla_train.models.vl_t5 import VlT5  # imports transformers, which takes seconds
+if TYPE_CHECKING:
+    from vqla_train.models.base import Model
 
-        return VlT5(config, visual_shape, words)
-    return VisualBert(config, visual_shape, words)
+MODELS: "Registry[Model]" = Registry(
+    "model",
+    "vqla_train.models.base:Model",
+    {
+        "visualbert": "visual_bert:VisualBert",
+        "vl-t5": "vl_t5:VlT5",
+    },
+)
+register, model_names, get_model = MODELS.register, MODELS.names, MODELS.get

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from vqla_train.engine.config import ModelConfig
+from vqla_train.models.config import TransformerConfig
 
 NORM_EPSILON = 1e-12
 
@@ -36,7 +36,7 @@ class Packing:
 
 
 class EncoderLayer(nn.Module):
-    def __init__(self, config: ModelConfig) -> None:
+    def __init__(self, config: TransformerConfig) -> None:
         super().__init__()
         self.heads, self.dropout = config.heads, config.dropout
         self.qkv = nn.Linear(config.hidden, 3 * config.hidden)

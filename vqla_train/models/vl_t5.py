@@ -4,6 +4,7 @@ import random
 from collections.abc import Iterable, Sequence
 
 import torch
+from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional as F
 from transformers import T5Config, T5Model
@@ -11,13 +12,15 @@ from transformers import T5Config, T5Model
 from vqla_data.errors import UsageError
 from vqla_data.schema import QAPair
 from vqla_train.core.batch import Batch
-from vqla_train.engine.config import ModelConfig
-from vqla_train.models.base import Answers, Encoding, Model, Output, append_rows
+from vqla_train.models.base import Answers, Encoding, FeatureGrid, Model, Output
 from vqla_train.models.boxes import box_head
-from vqla_train.models.words import PAD, UNKNOWN, Words
+from vqla_train.models.config import Preset, TransformerConfig
+from vqla_train.models.words import PAD, UNKNOWN, Words, append_rows
 
 PREFIX = "vqa: "
 NORM_EPSILON = 1e-6
+SCHEDULE = {"epochs": 3, "later_epochs": 3, "batch_size": 80, "warmup": 0.1, "decay": True}
+OPTIMISER = {"weight_decay": 0.01, "epsilon": 1e-6, "clip": 5}
 
 
 class Regions(nn.Module):
@@ -46,8 +49,23 @@ def _trimmed(rows: Tensor) -> Tensor:
 class VlT5(Model):
     """Randomly initialised, as in VQACL. The decoder's first state is the pooled feature, which gives the box."""
 
-    def __init__(self, config: ModelConfig, visual_shape: tuple[int, int], words: Words) -> None:
-        super().__init__(config, visual_shape, words)
+    class Config(TransformerConfig):
+        tokenizer: str = Field("google-t5/t5-small", description="A hub id, or a folder with tokenizer.json.")
+        question_tokens: int = Field(32, gt=0, description="Questions are cut here.")
+        answer_tokens: int = Field(16, gt=0, description="Answers are cut here.")
+
+    config: Config
+    presets = {
+        "small": Preset({"hidden": 128, "layers": 2, "heads": 4, "feed_forward": 256}, SCHEDULE | OPTIMISER),
+        "paper": Preset(
+            {"hidden": 768, "layers": 12, "heads": 12, "feed_forward": 3072},
+            SCHEDULE | OPTIMISER | {"learning_rate": 1e-4, "later_learning_rate": 1e-4},
+        ),
+    }
+    batch_unit = "questions"
+
+    def __init__(self, config: Config, grid: FeatureGrid, words: Words) -> None:
+        super().__init__(config, grid, words)
         if not (special := words.tokenizer.encode("").ids):
             raise UsageError("VL-T5 needs a tokenizer that ends each text with a special token, as T5's does.")
         self.end_token = special[-1]
@@ -67,9 +85,13 @@ class VlT5(Model):
             stack.set_input_embeddings(None)
         self.word_rows = nn.Parameter(torch.empty(0, config.hidden))
         """The embeddings of both stacks and, as in T5, the output layer."""
-        self.regions = Regions(config.hidden, *visual_shape)
+        self.regions = Regions(config.hidden, grid.patches, grid.channels)
         self.box = box_head(config.hidden)
         self._spellings: dict[str, str] = {}
+
+    @property
+    def width(self) -> int:
+        return self.config.hidden
 
     def texts_of(self, pairs: Sequence[QAPair]) -> Iterable[str]:
         for pair in pairs:
@@ -94,14 +116,16 @@ class VlT5(Model):
         return {"target": self.words.encode(texts, self.config.answer_tokens), "weight": torch.tensor(weights)}
 
     def encode(self, batch: Batch) -> Encoding:
-        tokens = _trimmed(batch["tokens"])
-        image = self.regions(batch["visual"], batch.get("regions"))
+        """The encoder's tokens as the decoder gets them."""
+        tokens, frame = _trimmed(batch["tokens"]), batch["frame"]
+        image = self.regions(batch["visual"][frame], batch["regions"][frame] if "regions" in batch else None)
         count = image.shape[1]
         mask = F.pad(tokens != PAD, (count, 0), value=True)
         # The image goes first, so that T5's relative positions do not depend on how far a batch is padded.
         inputs = torch.cat([image, F.embedding(tokens, self.word_rows)], 1)
         states = self.encoder(inputs_embeds=inputs, attention_mask=mask, use_cache=False).last_hidden_state
-        return Encoding(states.roll(-count, 1), mask.roll(-count, 1), tokens.shape[1])
+        encoding = Encoding(states.roll(-count, 1), mask.roll(-count, 1), tokens.shape[1])
+        return encoding if self.context is None else self.context(encoding, batch)
 
     def _states(self, memory: Tensor, mask: Tensor, written: Tensor) -> Tensor:
         """The decoder's state before each word that was written, and after the last."""
@@ -116,8 +140,8 @@ class VlT5(Model):
     def _boxes(self, states: Tensor) -> Tensor:
         return self.box(states[:, 0]).float().sigmoid()
 
-    def decode(self, encoding: Encoding, batch: Batch) -> Output:
-        target = _trimmed(batch["target"])
+    def forward(self, batch: Batch) -> Output:
+        encoding, target = self.encode(batch), _trimmed(batch["target"])
         states = self._states(encoding.states, encoding.mask, target[:, :-1])
         return Output(states[:, 0].float(), self._logits(states), self._boxes(states), target != PAD)
 
@@ -128,7 +152,7 @@ class VlT5(Model):
 
     def answer(self, batch: Batch) -> Answers:
         """Greedily. The confidence is the probability of the whole answer."""
-        memory, mask, _ = self.read(batch)
+        memory, mask, _ = self.encode(batch)
         written = batch["tokens"].new_full((batch.size, self.config.answer_tokens), PAD)
         confidences = torch.ones(batch.size, device=written.device)
         going = torch.arange(batch.size, device=written.device)

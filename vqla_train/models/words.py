@@ -5,7 +5,8 @@ from pathlib import Path
 
 import torch
 from tokenizers import Tokenizer
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn import functional as F
 
 from vqla_data.errors import VqlaError
 from vqla_data.runtime.hub import hub_file
@@ -62,3 +63,26 @@ class Words:
         ]
         places = {text: place for place, text in enumerate(tokenized)}
         return torch.tensor(rows)[torch.tensor([places[text] for text in texts])]
+
+
+def append_rows(layer: nn.Module, name: str, fresh: Tensor) -> None:
+    """Replace a layer's parameter by `fresh`, keeping the rows that it already has."""
+    old = getattr(layer, name)
+    rows = torch.cat([old.detach(), fresh[len(old) :].to(old)])
+    setattr(layer, name, nn.Parameter(rows, requires_grad=old.requires_grad))
+
+
+class WordEmbedding(nn.Module):
+    """From `tokens` to Q × length × width, with zeros for padding. It grows with its model's words."""
+
+    def __init__(self, width: int, deviation: float = 1.0) -> None:
+        super().__init__()
+        self.weight, self.deviation = nn.Parameter(torch.empty(0, width)), deviation
+
+    def resize(self, words: int) -> None:
+        fresh = self.deviation * torch.randn(words, self.weight.shape[1])
+        fresh[: UNKNOWN + 1] = 0  # a word that training never met says nothing
+        append_rows(self, "weight", fresh)
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        return F.embedding(tokens, self.weight, padding_idx=PAD)

@@ -1,22 +1,25 @@
 """An answer drawn on its image."""
 
-from pathlib import Path
+import textwrap
 
-from vqla_data.errors import UsageError
-from vqla_data.images import load_image
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont, ImageOps
+
 from vqla_data.pages.boxes import PREDICTED, Drawn, draw_boxes
-from vqla_data.schema import Box, Prediction
-from vqla_data.store.atomic import atomic_file
+from vqla_data.schema import Prediction
+
+CAPTION_COLUMNS = 60
 
 
-def save_answer(image: Path, prediction: Prediction, out: Path) -> None:
-    """Write a PNG. An answer without a box frames the whole image."""
-    if out.suffix.lower() != ".png" or (out.exists() and out.samefile(image)):
-        raise UsageError("--out must end in .png, and not be the image that is asked about.")
-    pixels = load_image(image)
-    label = f"{prediction.answer} {prediction.confidence or 0:.2f}" + (
-        f": {prediction.note}" if prediction.note else ""
-    )
-    box = prediction.box or Box(0, 0, pixels.shape[1], pixels.shape[0])
-    with atomic_file(out) as partial:
-        draw_boxes(pixels, [Drawn(box, label, PREDICTED)]).save(partial, "PNG")
+def draw_answer(pixels: np.ndarray, question: str, prediction: Prediction) -> Image.Image:
+    """The RGB picture with the answer's box, above a caption with the question, the answer and any note."""
+    answer = f"{prediction.answer} {prediction.confidence or 0:.2f}"
+    picture = draw_boxes(pixels, [Drawn(prediction.box, answer, PREDICTED)] if prediction.box else [])
+    size = max(10, round(1.7 * picture.width / CAPTION_COLUMNS))
+    lines = (f"Q: {question}", f"A: {answer}", prediction.note or "")
+    caption = "\n".join(textwrap.fill(line, CAPTION_COLUMNS, max_lines=4) for line in lines if line)
+    font, corner = ImageFont.load_default(size), (size // 2, picture.height + size // 2)
+    bottom = ImageDraw.Draw(picture).multiline_textbbox(corner, caption, font)[3] + size // 2
+    page = ImageOps.expand(picture, (0, 0, 0, int(bottom) - picture.height), "white")
+    ImageDraw.Draw(page).multiline_text(corner, caption, "black", font)
+    return page

@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from vqla_data.build.refresh import open_dataset
-from vqla_data.errors import VqlaError
+from vqla_data.errors import VqlaError, first_few
 from vqla_data.progress import say
 from vqla_data.schema import Record
 from vqla_data.scoring.groups import ClassGroups
@@ -44,8 +45,9 @@ def break_down(marks: Marks, classes: ClassGroups, subjects: ClassGroups) -> Bre
     pooled = [one for found in marks.values() for one in found]
 
     def grouped(groups: ClassGroups, by: str) -> dict[str, Scores]:
-        members = {name: set(group) for name, group in groups._asdict().items()}
-        return {name: _part([one for one in pooled if getattr(one.pair, by) in members[name]]) for name in members}
+        group_of = cache(groups.group_of)
+        labelled = [(group_of(label), one) for one in pooled if (label := getattr(one.pair, by))]
+        return {name: _part([one for group, one in labelled if group == name]) for name in groups._fields}
 
     by_type = defaultdict(list)
     for one in pooled:
@@ -86,13 +88,36 @@ def earlier_tests(trained: TrainedModel, workspace: Workspace) -> list[Samples]:
     return tests
 
 
-def evaluate(run: Path | str, names: Sequence[str] = (), workspace: WorkspaceLike = None) -> Evaluation:
-    """Score a run on these datasets' test splits or, with no names, on those of its own stages that are here."""
+def _own_tests(trained: TrainedModel, workspace: Workspace) -> list[Samples]:
+    """With one of them missing, the average would look like the run's and be another."""
+    tests = earlier_tests(trained, workspace)
+    wanted = trained.tested_on or dict.fromkeys(stage.dataset for stage in trained.history.stages)
+    found = {name: test for test in tests for name in wanted if test.name in (name, *workspace.names_now(name))}
+    if missing := [name for name in wanted if name not in found]:
+        raise VqlaError(
+            f"The run's {first_few(missing)} cannot be scored in {workspace.root}, and an average without it would "
+            "not be the run's; build what is missing, or name the datasets to score."
+        )
+    return list(found.values())
+
+
+def evaluate(
+    run: Path | str,
+    names: Sequence[str] = (),
+    workspace: WorkspaceLike = None,
+    *,
+    method: str | None = None,
+    model: str | None = None,
+) -> Evaluation:
+    """Score a run on datasets' test splits, beside `blind`.
+
+    Args:
+        run, workspace, method, model: As for `load_model`.
+        names: Default: the datasets that the run was last scored on, which must then all be here.
+    """
     workspace = Workspace(workspace)
-    trained = load_model(run, workspace)
-    tests = [required_test(name, workspace) for name in names] or earlier_tests(trained, workspace)
-    if not tests:
-        raise VqlaError(f"None of the run's datasets can be scored in {workspace.root}; name one that is there.")
+    trained = load_model(run, workspace, method=method, model=model)
+    tests = [required_test(name, workspace) for name in names] or _own_tests(trained, workspace)
     refuse_leaks(trained.history, tests, workspace)
     make_features(trained, tests)
     final, blind = (break_down(marks, *trained.history.groups()) for marks in mark_tests(trained, tests))

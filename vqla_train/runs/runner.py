@@ -1,5 +1,6 @@
 """Learning a plan's stages one after another, scoring and saving after each."""
 
+import hashlib
 import shutil
 import time
 from collections.abc import Callable, Sequence
@@ -9,6 +10,7 @@ from pathlib import Path
 
 from vqla_data.progress import say
 from vqla_data.store.atomic import locked
+from vqla_data.store.outputs import user_path
 from vqla_data.store.workspace import Workspace
 from vqla_train.core.results import Results, StageResult, Summary, load_results
 from vqla_train.core.stage import PlannedStage, Samples
@@ -35,9 +37,15 @@ def prepare(trained: TrainedModel, plan: Sequence[PlannedStage], start: str | No
     make_features(trained, parts)
     for part in checks.whole_splits(parts):
         trained.check_features(part)
-    stages = [step.stage.name for step in plan]
+    pairs = [(step.stage.digest(), [[pair.id for pair in test.pairs] for test in step.tests]) for step in plan]
     return RunIdentity(
-        config=learner.config, stages=stages, data=checks.data_digests(parts, learner.recipe), start=start
+        config=learner.config,
+        stages=[step.stage.name for step in plan],
+        data=checks.data_digests(parts, learner.recipe),
+        start=start,
+        features=learner.recipe.name if learner.recipe else None,
+        plan=hashlib.sha256(repr(pairs).encode()).hexdigest()[:16],
+        code=learner.code(),
     )
 
 
@@ -80,13 +88,18 @@ def _score(trained: TrainedModel, step: PlannedStage, state: RunState, folder: R
         losses=state.losses,
     )
     state.results.append(result)
+    trained.tested_on = list(dict.fromkeys(test.dataset.name for test in step.tests))
     state.seconds, state.losses = 0.0, []
 
 
 def _results(trained: TrainedModel, plan: Sequence[PlannedStage], stages: list[StageResult], stored: int) -> Results:
     learner, tests = trained.learner, plan[-1].tests
     return Results(
-        **learner.config.model_dump(include={"method", "preset", "seed", "device"}),
+        **learner.config.model_dump(include={"preset", "seed", "device"}),
+        method=learner.config.name,
+        model=learner.config.model_name,
+        backbone=learner.recipe.backbone.rpartition("/")[2] if learner.recipe else None,
+        samples_stored=sum(len(s.stage.train.pairs) for s in plan) if learner.reads_earlier else learner.samples_stored,
         keeps_samples=learner.keeps_samples,
         told_stage=learner.told_stage,
         headline=tests[-1].dataset.manifest.metric,
@@ -103,26 +116,29 @@ def run_plan(
     trained: TrainedModel,
     plan: Sequence[PlannedStage],
     workspace: Workspace,
-    out: Path | None = None,
+    out: Path | str | None = None,
     *,
     start: str | None = None,
     shared: Path | None = None,
+    force: bool = False,
     on_stage: OnStage = lambda *_: None,
 ) -> Path:
     """Teach `trained` the plan, whose last step must have tests, and give the run's folder.
 
-    The same call goes on where an earlier one stopped. `start` is the digest of the model that `trained` was loaded
-    from, and `shared` a folder in which runs share their first stage.
+    The same call resumes a run that was stopped, or with `force` starts it again. `start` is the digest of the model
+    that `trained` was loaded from, and `shared` a folder in which runs share their first stage.
     """
     identity, config = prepare(trained, plan, start), trained.learner.config
-    folder = RunFolder((out or workspace.root / "runs" / f"{config.method}-{identity.digest()}").resolve())
+    folder = RunFolder(
+        user_path(out or workspace.root / "runs" / f"{config.name.rpartition(':')[2]}-{identity.digest()}")
+    )
     score = plan[-1].tests[-1].dataset.manifest.metric
     with locked(folder.path), gpu_guard(trained):
-        folder.claim(identity)
+        folder.claim(identity, force)
         if folder.finished():
             say(f"This run is already finished in {folder.path}.")
             for result in load_results(folder.path).stages:
-                on_stage(result, score, config.method)
+                on_stage(result, score, config.name)
         else:
             state = folder.state()
             if state.steps:
@@ -130,7 +146,7 @@ def run_plan(
                 checked, trained = trained.history, TrainedModel.load(folder.checkpoint(state.steps), config)
                 trained.history.trained, trained.history.tested = checked.trained, checked.tested
             for index, step in list(enumerate(plan))[state.steps :]:
-                context = StageContext(scratch=folder.scratch / str(index))
+                context = StageContext(scratch=folder.scratch / str(index), workspace=workspace.root)
                 if shared and index == 0:
                     context.shared = shared / f"{identity.data[step.stage.train.dataset.name]}-{step.stage.digest()}"
                 _learn(trained, plan, state, context, folder)
@@ -140,6 +156,6 @@ def run_plan(
                 if index and not plan[index - 1].tests:
                     shutil.rmtree(folder.checkpoint(index))
                 if step.tests:
-                    on_stage(state.results[-1], score, config.method)
+                    on_stage(state.results[-1], score, config.name)
             folder.finish(state.steps, _results(trained, plan, state.results, folder.stored_bytes(state.steps)))
     return folder.path

@@ -1,6 +1,7 @@
 """A learner with its history: what a checkpoint and a run's `model/` folder hold."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,14 +13,17 @@ from vqla_data.errors import UsageError, VqlaError
 from vqla_data.features.recipe import Recipe
 from vqla_data.images import load_image
 from vqla_data.schema import FORMAT_VERSION, Prediction, Record
+from vqla_data.store.outputs import user_path
 from vqla_data.store.records import read_document
 from vqla_data.store.workspace import Workspace, WorkspaceLike
-from vqla_train.core.stage import Queries, Samples
+from vqla_train.core.detection import Detection
+from vqla_train.core.stage import Picture, Queries, Samples
 from vqla_train.engine.config import RunConfig
 from vqla_train.engine.learner import Learner
 from vqla_train.methods import get_method
 from vqla_train.runs.history import History
-from vqla_train.runs.settings import StoredConfig, make_config
+from vqla_train.runs.settings import make_config
+from vqla_train.runs.stored_config import StoredConfig, shareable
 
 if TYPE_CHECKING:
     import numpy as np
@@ -35,19 +39,38 @@ class ModelCard(Record):
     recipe: Recipe | None
     revision: str | None = Field(description="A digest of the backbone's weights.")
     history: History
+    tested_on: list[str] = Field([], description="The datasets of the run's last scores. Empty in format version 1.")
 
 
-class _Embedded:
-    """Features that are already in memory."""
+@dataclass(frozen=True)
+class EncodedFrames:
+    """Pictures that have been through the backbone, ready for any number of questions."""
 
-    def __init__(self, features: "np.ndarray") -> None:
-        self.features = features
+    pictures: list[Picture]
+    sizes: list[tuple[int, int]]
+    """Each one's width and height."""
+    features: "np.ndarray | None"
+    """frames × patches × channels, in float16; None for a learner that reads none."""
 
     def read(self, rows: Sequence[int]) -> "np.ndarray":
+        assert self.features is not None
         return self.features[list(rows)]
+
+    def queries(self, questions: Sequence[str], frames: Sequence[int]) -> Queries:
+        """Each question about the frame with that index."""
+        return Queries(
+            ids=["ask"] * len(questions),
+            questions=list(questions),
+            sizes=[self.sizes[frame] for frame in frames],
+            rows=list(frames),
+            features=None if self.features is None else self,
+            pictures=[self.pictures[frame] for frame in frames],
+        )
 
 
 class TrainedModel:
+    """A learner and the history of its stages. `load_model` gives a finished run's."""
+
     def __init__(self, config: RunConfig) -> None:
         if config.device == "cuda":
             from vqla_data.runtime.devices import pick_device
@@ -56,24 +79,23 @@ class TrainedModel:
         self.learner: Learner = get_method(config.method)(config, config.device)
         self.history = History()
         self.revision: str | None = None
+        self.tested_on: list[str] = []
 
     @classmethod
     def load(cls, folder: Path, config: RunConfig) -> "TrainedModel":
         """From a folder that `save` wrote, to go on with the settings in `config`."""
         card = read_card(folder)
         trained = cls(config)
-        trained.history, trained.revision = card.history, card.revision
+        trained.history, trained.revision, trained.tested_on = card.history, card.revision, card.tested_on
         trained.learner.recipe = card.recipe and card.recipe.unbundled(folder)
         trained.learner.load(folder)
         return trained
 
     def save(self, folder: Path) -> None:
-        config, recipe = self.learner.config.model_copy(deep=True), self.learner.recipe
-        # These two may be paths on this machine. The recipe and the saved tokenizer stand for them.
-        config.backbone = None if recipe else config.backbone
-        if Path(config.model.tokenizer).is_dir():
-            config.model.tokenizer = Path(config.model.tokenizer).name
-        card = ModelCard(config=config, recipe=recipe, revision=self.revision, history=self.history)
+        config, recipe = shareable(self.learner), self.learner.recipe
+        card = ModelCard(
+            config=config, recipe=recipe, revision=self.revision, history=self.history, tested_on=self.tested_on
+        )
         (folder / CARD).write_text(card.model_dump_json(), encoding="utf-8")
         if recipe:
             recipe.bundle(folder)
@@ -90,10 +112,18 @@ class TrainedModel:
                     "the run learned with; restore those weights, or train again."
                 )
 
-    def predict(self, samples: Samples) -> list[Prediction]:
+    def queries(self, samples: Samples) -> Queries:
+        """The pairs as the learner is given them."""
         self.check_features(samples)
-        stage = samples.name if self.learner.told_stage else None
-        return self.learner.predict(samples.queries(self.learner.recipe, stage))
+        return samples.queries(self.learner.recipe, samples.name if self.learner.told_stage else None)
+
+    def predict(self, samples: Samples) -> list[Prediction]:
+        """One prediction a pair, in order."""
+        return self.learner.predict(self.queries(samples))
+
+    def heatmaps(self, samples: Samples) -> "np.ndarray | None":
+        """pairs × rows × columns: where the learner looked, if it can say."""
+        return self.learner.heatmaps(self.queries(samples))
 
     @cached_property
     def backbone(self) -> "Backbone":
@@ -102,15 +132,36 @@ class TrainedModel:
         assert self.learner.recipe, "this learner reads no image"
         return Backbone(self.learner.recipe, self.learner.device, self.revision)
 
-    def ask(self, image: "Path | str | np.ndarray", question: str) -> Prediction:
-        """Answer a question about an image file, or about RGB pixels. The box is in that image's pixels."""
+    def encode(self, pictures: Sequence["np.ndarray"]) -> EncodedFrames:
+        """Look once at pictures, each height × width × RGB bytes, for `answer` and `detect`."""
+        features = self.backbone.embed(pictures).half().cpu().numpy() if self.learner.recipe else None
+        return EncodedFrames(list(map(Picture, pictures)), [(p.shape[1], p.shape[0]) for p in pictures], features)
+
+    def answer(self, frames: EncodedFrames, question: str, frame: int = 0) -> Prediction:
+        """Answer a question about one of the encoded frames. The box is in that picture's pixels."""
         if not 0 < len(question.strip()) <= limits.TEXT_CHARACTERS:
             raise UsageError(f"Ask a question of 1 to {limits.TEXT_CHARACTERS:,} characters.")
-        pixels = load_image(Path(image)) if isinstance(image, Path | str) else image
-        features = _Embedded(self.backbone.embed([pixels]).half().cpu().numpy()) if self.learner.recipe else None
-        return self.learner.predict(Queries(["ask"], [question], [(pixels.shape[1], pixels.shape[0])], [0], features))[
-            0
-        ]
+        return self.learner.predict(frames.queries([question], [frame]))[0]
+
+    def detect(self, frames: EncodedFrames, min_confidence: float = 0.5) -> list[list[Detection]]:
+        """Each frame's objects, best first. It needs a learner whose `lists_objects` is true."""
+        import numpy as np
+
+        size = self.learner.picture_size
+        visual = np.stack([picture.load(size) for picture in frames.pictures]) if size else frames.features
+        if visual is None or not self.learner.lists_objects:
+            config = self.learner.config
+            raise UsageError(f"{config.model_name or config.name} cannot list a frame's objects; analytic can.")
+        return self.learner.detect(visual, frames.sizes, min_confidence)
+
+    def ask(self, image: "Path | str | np.ndarray", question: str) -> Prediction:
+        """Answer a question about an image file, or about height × width × RGB bytes.
+
+        Returns:
+            The answer, its confidence, and a box in the image's pixels or None.
+        """
+        pixels = load_image(user_path(image)) if isinstance(image, Path | str) else image
+        return self.answer(self.encode([pixels]), question)
 
 
 def read_card(folder: Path) -> ModelCard:
@@ -119,14 +170,28 @@ def read_card(folder: Path) -> ModelCard:
 
 def find_model(run: Path | str, workspace: WorkspaceLike = None) -> Path:
     """The `model/` folder of a run that is given by its folder, by that `model/` folder, or by its name."""
-    for folder in (Path(run).expanduser(), Workspace(workspace).root / "runs" / run):
+    for folder in (user_path(run), Workspace(workspace).root / "runs" / run):
         for candidate in (folder / MODEL, folder):
             if (candidate / CARD).is_file():
                 return candidate.resolve()
     raise VqlaError(f"'{run}' is not a finished run or its model folder; give the folder that `sequence` printed.")
 
 
-def load_model(run: Path | str, workspace: WorkspaceLike = None, device: str | None = None) -> TrainedModel:
-    """A finished run, ready to answer; on a GPU if there is one."""
-    folder = find_model(run, workspace)
-    return TrainedModel.load(folder, make_config({"device": device}, read_card(folder).config))
+def load_model(
+    run: Path | str,
+    workspace: WorkspaceLike = None,
+    device: str | None = None,
+    *,
+    method: str | None = None,
+    model: str | None = None,
+) -> TrainedModel:
+    """A finished run, ready to answer.
+
+    Args:
+        run: Its folder, its `model/` folder, or its name in the workspace.
+        workspace: Default: $VQLA_WORKSPACE, else ./vqla-workspace.
+        device: `cpu` or `cuda`. Default: a GPU if there is one.
+        method, model: `FILE.py:CLASS`, for a run that was trained with one. Its folder never says which file to run.
+    """
+    folder, values = find_model(run, workspace), {"device": device, "method": method, "model": model}
+    return TrainedModel.load(folder, make_config(values, read_card(folder).config))

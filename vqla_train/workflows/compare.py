@@ -16,7 +16,7 @@ from vqla_train.runs.settings import make_config
 from vqla_train.runs.trained_model import TrainedModel
 from vqla_train.scenarios.sequence import plan_datasets
 from vqla_train.workflows.compare_variants import seeded_runs
-from vqla_train.workflows.sequence import announce, refuse_scenario_settings, train_and_report
+from vqla_train.workflows.sequence import announce, train_and_report
 
 SHARED = ".first-stages"
 
@@ -59,7 +59,6 @@ def compare(
         raise UsageError(f"--against names '{against}', which is not compared. {nearest(str(against), labels)}")
     folder = Path(out or workspace.root / "runs" / f"compare-{'+'.join(names)}"[:200]).resolve()
     jobs = [Job(v.label, make_config(v.values), names, workspace.root, folder / run) for run, v in variants.items()]
-    refuse_scenario_settings(jobs[0].config)
     plan_datasets(names, workspace)  # so that a wrong name is refused before a cluster is joined
     if sized := next((job for job in jobs if get_method(job.config.method).uses_preset), None):
         announce(sized.config, "Comparing")

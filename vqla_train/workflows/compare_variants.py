@@ -40,7 +40,7 @@ def make_variants(rows: Sequence[Mapping[str, Any]], settings: Mapping[str, Any]
     common = flatten(settings)
     if own := [key for key in common if key in ("seed", "method")]:
         raise UsageError(f"A comparison takes --{own[0]}s, not the setting '{own[0]}'.")
-    if unused := [key for key in common if not any(full_key(key, row["method"]) for row in rows)]:
+    if unused := [key for key in common if not any(full_key(key, {**common, **row}) for row in rows)]:
         raise UsageError(f"None of these methods has a setting '{unused[0]}'; `vqla-train methods NAME` lists them.")
     variants = []
     for row in rows:
@@ -49,7 +49,7 @@ def make_variants(rows: Sequence[Mapping[str, Any]], settings: Mapping[str, Any]
         values = {
             key: _choices(value)
             for key, value in (common | own_values).items()
-            if full_key(key, method) or key in own_values
+            if full_key(key, common | own_values) or key in own_values
         }
         for chosen in itertools.product(*values.values()):
             picked = dict(zip(values, chosen, strict=True))

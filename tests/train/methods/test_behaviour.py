@@ -71,10 +71,10 @@ def test_without_memory_a_replay_method_is_its_base(stages, method, same, settin
 def test_icarl_shares_its_memory_equally_and_drops_tails(stages):
     learner, plan = learner_after(stages, "icarl", 1, memory=48)
     hook = learner.model.answers.index("hook")
-    before = learner.memory["visual"][learner.memory["label"] == hook]
+    before = learner.memory["visual"][learner.memory["frame"][learner.memory["label"] == hook]]
     learner.learn(plan[1].stage, StageContext())
     assert learner.memory["label"].bincount().tolist() == [3] * 13
-    assert torch.equal(learner.memory["visual"][learner.memory["label"] == hook], before[:3])
+    assert torch.equal(learner.memory["visual"][learner.memory["frame"][learner.memory["label"] == hook]], before[:3])
 
 
 @pytest.mark.parametrize("method", ["pass", "il2a", "ssre"])

@@ -51,7 +51,7 @@ def test_a_later_step_agrees_in_bf16_and_never_waits_for_values(stages, monkeypa
     learner.model.eval()
     exact = loss().item()
     monkeypatch.setattr(gradient, "autocast_dtype", lambda device: torch.bfloat16)
-    learner.config.train.precision = "auto"
+    learner.train_config.precision = "auto"
     assert exact != loss().item() == pytest.approx(exact, rel=0.1, abs=0.3)
     assert len(learner.predict(plan[1].tests[1].select("few", plan[1].tests[1].pairs[:4]).queries(learner.recipe))) == 4
 

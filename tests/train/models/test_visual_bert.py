@@ -5,9 +5,9 @@ from torchvision.ops import box_convert, generalized_box_iou_loss
 from tools.benchmarks.train_baseline import ReleasedModel, bert_tokenizer, released_task_loss
 from vqla_data.schema import QAPair
 from vqla_train.core.batch import Batch, join
-from vqla_train.engine.config import ModelConfig
+from vqla_train.methods.parts.calibration import Calibration, CalibrationBlock
+from vqla_train.models.base import FeatureGrid
 from vqla_train.models.boxes import box_loss
-from vqla_train.models.calibration import Calibration, CalibrationBlock
 from vqla_train.models.encoder_layer import drop
 from vqla_train.models.visual_bert import VisualBert
 from vqla_train.models.words import UNKNOWN, Words
@@ -24,8 +24,8 @@ def pairs(questions, answers):
 
 def make_model(positions=False):
     torch.manual_seed(0)
-    config = ModelConfig(hidden=32, layers=3, heads=4, feed_forward=48, dropout=0, positions=positions)
-    model = VisualBert(config, (25, 16), Words.named(config.tokenizer))
+    config = VisualBert.Config(hidden=32, layers=3, heads=4, feed_forward=48, dropout=0, positions=positions)
+    model = VisualBert(config, FeatureGrid(5, 5, 16), Words.named(config.tokenizer))
     model.grow(pairs(QUESTIONS, "abc"))
     return model
 
@@ -69,7 +69,7 @@ def test_outputs_and_gradients_equal_those_of_transformers(device):
     text = bert_tokenizer(model.config)(QUESTIONS, return_tensors="pt", padding="max_length", max_length=25)
     expected = released(dict(text.to(device)), visual)
     released_task_loss(*expected[1:], labels, true, mu=1).backward()
-    batch = Batch(tokens=model.tokenize(QUESTIONS).to(device), visual=visual, label=labels)
+    batch = Batch(frame=torch.arange(3), tokens=model.tokenize(QUESTIONS).to(device), visual=visual, label=labels)
     output = model(batch)
     (model.answer_loss(output, batch) + box_loss(output.boxes, true)).mean().backward()
 
@@ -82,18 +82,18 @@ def test_outputs_and_gradients_equal_those_of_transformers(device):
 @pytest.mark.parametrize("positions", [False, True])
 def test_shuffling_patches_matters_only_with_positions(positions):
     model = make_model(positions)
-    batch = Batch(tokens=model.tokenize(QUESTIONS), visual=10 * torch.randn(3, 25, 16))
+    batch = Batch(frame=torch.arange(3), tokens=model.tokenize(QUESTIONS), visual=10 * torch.randn(3, 25, 16))
     shuffled = batch.plus(visual=batch["visual"][:, torch.randperm(25)])
     assert ((model(batch).features - model(shuffled).features).abs().max() > 1e-5) == positions
 
 
 def test_growing_keeps_old_outputs_and_appends_classes_and_words():
     model = make_model()
-    batch = Batch(tokens=model.tokenize(QUESTIONS), visual=torch.randn(3, 25, 16))
+    batch = Batch(frame=torch.arange(3), tokens=model.tokenize(QUESTIONS), visual=torch.randn(3, 25, 16))
     before = model(batch).logits
     assert UNKNOWN in model.tokenize(["Where is stapler located?"])
-    model.grow(pairs(["Where is stapler located?"] * 2, ["b", "A"]))
-    assert model.answers == ["a", "b", "c", "A"]
+    model.grow(pairs(["Where is stapler located?"] * 2, ["A", "0"]))
+    assert model.answers == ["a", "b", "c", "0"]
     assert UNKNOWN not in model.tokenize(["Where is stapler located?"])
     torch.testing.assert_close(model(batch).logits[:, :3], before)
 

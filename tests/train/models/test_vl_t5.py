@@ -4,7 +4,8 @@ from transformers import T5ForConditionalGeneration
 
 from vqla_data.schema import QAPair
 from vqla_train.core.batch import Batch
-from vqla_train.models import build_model
+from vqla_train.models.base import FeatureGrid
+from vqla_train.models.vl_t5 import VlT5
 from vqla_train.models.words import Words
 from vqla_train.runs.settings import make_config
 
@@ -22,14 +23,15 @@ def model_of(pairs=PAIRS, **settings):
     torch.manual_seed(0)
     small = {"hidden": 32, "feed_forward": 32, "heads": 2, "dropout": 0, "preset": "small"}
     config = make_config({"method": "ft", "architecture": "vl-t5", "device": "cpu"} | (settings or small)).model
-    model = build_model(config, (4, 6), Words.named(config.tokenizer))
+    model = VlT5(VlT5.Config(**config.settings), FeatureGrid(1, 4, 6), Words.named(config.tokenizer))
     model.grow(pairs)
     return model
 
 
 def batch_of(model, pairs=PAIRS):
     tokens = model.tokenize([pair.question for pair in pairs])
-    return Batch(tokens=tokens, visual=torch.randn(len(pairs), 4, 6), **model.target_columns(pairs))
+    visual = torch.randn(len(pairs), 4, 6)
+    return Batch(tokens=tokens, visual=visual, frame=torch.arange(len(pairs)), **model.target_columns(pairs))
 
 
 def test_logits_and_loss_are_those_of_transformers_t5():
@@ -60,7 +62,7 @@ def test_a_sample_is_read_alike_in_any_batch_and_its_box_does_not_see_the_answer
     batch = batch_of(model)
     together, alone = model(batch), model(batch.take(slice(1, 2)))
     torch.testing.assert_close(together.logits[1, : alone.logits.shape[1]], alone.logits[0], atol=1e-4, rtol=1e-4)
-    unanswered = model.answer(Batch(tokens=batch["tokens"], visual=batch["visual"]))
+    unanswered = model.answer(Batch({name: batch[name] for name in ("tokens", "visual", "frame")}))
     torch.testing.assert_close(unanswered.boxes, together.boxes)
 
 

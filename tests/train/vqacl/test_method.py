@@ -1,4 +1,5 @@
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 import torch
@@ -37,10 +38,10 @@ def test_prototypes_ignore_padding_carry_no_gradient_and_stay_in_evaluation():
 
 
 def test_the_memory_keeps_equal_cells_and_replays_the_same_group_of_earlier_skills(stages):
-    settings = {"method": "vqacl", "memory": 60, "groups": 3, "epochs": 1, "later_epochs": 1}
+    settings = {"method": "vqacl", "memory": 60, "epochs": 1, "later_epochs": 1}
     learner = TrainedModel(make_config(TINY | settings)).learner
     for step in Scenario("one", stages).plan(0)[:9]:
-        learner.learn(step.stage, StageContext())
+        learner.learn(replace(step.stage, groups=3), StageContext())
         if step.stage.task:
             assert set(learner.replayed["group"].tolist()) == {step.stage.group}
             assert set(learner.replayed["task"].tolist()) == set(range(step.stage.task))

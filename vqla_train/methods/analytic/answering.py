@@ -1,7 +1,6 @@
 """Answering questions about a frame from what the heads see in it."""
 
 from collections import defaultdict
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -9,6 +8,7 @@ from torch import Tensor
 
 from vqla_data.errors import first_few
 from vqla_data.schema import QUADRANTS, Box, Prediction
+from vqla_train.core.detection import Detection
 from vqla_train.core.stage import Queries
 from vqla_train.methods.analytic.grids import to_pixels
 from vqla_train.methods.analytic.heads import FRAMES_AT_ONCE, KINDS, Kind, RidgeHeads
@@ -25,17 +25,6 @@ class Answer(NamedTuple):
     box: Box | None = None
     confidence: float = 0.0
     note: str | None = None
-
-
-@dataclass(frozen=True)
-class Detection:
-    """An object in a frame, with its box in the frame's pixels."""
-
-    name: str
-    kind: Kind
-    box: Box
-    confidence: float
-    action: str | None
 
 
 class View:

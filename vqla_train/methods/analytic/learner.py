@@ -25,8 +25,8 @@ class Analytic(Learner):
     summary = "Ridge regressions that find tools in frozen features: equal to joint training, in any order."
     stores = "P1: sums of products of features"
     fixed_settings = ("products", "units", "contrast")
-    implied_settings = (("products", False), ("contrast", 1), ("rarity", 0), ("likeness", 0), ("box_ridge", 1))
     Settings = AnalyticSettings  # type: ignore[assignment]
+    settings: AnalyticSettings  # type: ignore[assignment]
 
     heads: RidgeHeads | None = None
 

@@ -43,29 +43,34 @@ class ImportanceMethod(Method):
         lambda_: float = Field(1, ge=0, description="λ, the weight of the pull.")
         samples: int = Field(256, gt=0, description="How many of a stage's samples the importance is measured on.")
 
+    settings: Settings
+
     @abstractmethod
     def sensitive(self, output: Output, batch: Batch) -> Tensor:
         """For one sample, the value whose gradient says how much each weight matters."""
+
+    def _weights(self) -> dict[str, Tensor]:
+        return {name: parameter for name, parameter in self.model.named_parameters() if parameter.requires_grad}
 
     def _importance(self) -> dict[str, Tensor]:
         """By parameter; rows that were appended since have none."""
         return {
             name: padded(self.state[name], parameter.shape) if name in self.state else torch.zeros_like(parameter)
-            for name, parameter in self.model.named_parameters()
+            for name, parameter in self._weights().items()
         }
 
     def before_stage(self, stage: Stage, table: SampleTable) -> None:
-        self.anchor, self.importance = _flat(self.model.parameters()).detach(), _flat(self._importance().values())
+        self.anchor, self.importance = _flat(self._weights().values()).detach(), _flat(self._importance().values())
 
     def loss(self, batch: Batch) -> Tensor:
         loss = super().loss(batch)
         if self.stages:
-            pull = penalty(_flat(self.model.parameters()), self.anchor, self.importance)
+            pull = penalty(_flat(self._weights().values()), self.anchor, self.importance)
             loss = loss + self.mu * self.settings.lambda_ * self.scale * pull
         return loss
 
     def after_stage(self, stage: Stage, table: SampleTable) -> None:
         samples = table.batches(1, torch.randperm(len(table))[: self.settings.samples])
         values = (self.sensitive(self.model(sample), sample) for sample in samples)
-        measured = mean_gradient_power(values, list(self.model.parameters()), self.power)
+        measured = mean_gradient_power(values, list(self._weights().values()), self.power)
         self.state = {name: old + new for (name, old), new in zip(self._importance().items(), measured, strict=True)}

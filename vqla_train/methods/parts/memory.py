@@ -9,13 +9,27 @@ from vqla_train.engine.gradient import Method
 from vqla_train.engine.table import SampleTable
 
 
-def draw(memory: Batch, count: int) -> Batch:
-    return memory.take(torch.randint(memory.size, (count,), device=memory["tokens"].device))
+def draw(memory: Batch, like: Batch) -> Batch:
+    """As many remembered questions as `like` has, about as many frames. No shape depends on the draw."""
+    device = memory["frame"].device
+    questions = torch.randint(memory.size, (like.frames,), device=device)
+    frames, places = memory["frame"][questions], torch.arange(like.size, device=device) % like.frames
+    if like.size > like.frames:
+        about_its_frame = memory["frame"] == frames[places, None]
+        questions = (about_its_frame + torch.rand(about_its_frame.shape, device=device)).argmax(1)
+    return memory.gather(questions, frames, places)
 
 
 def with_replay(batch: Batch, memory: Batch) -> Batch:
     """The batch and as many remembered samples, for one pass through the model."""
-    return join([batch, draw(memory, batch.size)]) if memory else batch
+    return join([batch, draw(memory, batch)]) if memory else batch
+
+
+def frame_reservoir(memory: Batch, table: SampleTable, size: int) -> Tensor:
+    """As `reservoir`, but of whole frames: each draws a lot, and the questions with the lowest lots are kept."""
+    table.add(lot=torch.rand(table.frames)[table.visuals.frame_of])
+    lots = torch.cat([samples["lot"] for samples in (memory, table.columns) if samples])
+    return lots.cpu().argsort(stable=True)[:size].sort().values
 
 
 def reservoir(held: int, seen: int, offered: int, size: int) -> Tensor:

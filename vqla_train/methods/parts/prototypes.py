@@ -22,6 +22,8 @@ class PrototypeMethod(ClassifierMethod):
         prototype_weight: float = Field(10, ge=0)
         feature_weight: float = Field(10, ge=0)
 
+    settings: Settings
+
     def statistics(self, features: Tensor) -> dict[str, Tensor]:
         """What is kept of one class."""
         return {"means": features.mean(0)}

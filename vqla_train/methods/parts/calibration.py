@@ -33,9 +33,11 @@ class Calibration(nn.Module):
 
     def __init__(self, width: int, identity: bool) -> None:
         super().__init__()
-        cells = width // CHANNELS
+        cells = -(-width // CHANNELS)
         self.rows = max(rows for rows in range(1, math.isqrt(cells) + 1) if cells % rows == 0)
         self.blocks = nn.Sequential(*(CalibrationBlock(identity) for _ in range(BLOCKS)))
 
     def forward(self, features: Tensor) -> Tensor:
-        return self.blocks(features.unflatten(1, (CHANNELS, self.rows, -1))).flatten(1)
+        width = features.shape[1]
+        channels = F.pad(features, (0, -width % CHANNELS)).unflatten(1, (CHANNELS, self.rows, -1))
+        return self.blocks(channels).flatten(1)[:, :width]
