@@ -2,7 +2,8 @@
 
 from vqla_data import limits
 from vqla_data.annotate.refusals import Refused
-from vqla_data.build.clean import ARTICLES, Cleaner
+from vqla_data.build.clean import Cleaner
+from vqla_data.build.name_check import ARTICLES
 from vqla_data.build.readers import get_reader
 from vqla_data.questions.names import Names, fold
 from vqla_data.questions.templates import match_template

@@ -9,6 +9,10 @@ _VQLA = (
     "Released question-answer-box labels: Bai et al., Surgical-VQLA: Transformer with Gated Vision-Language Embedding "
     "for Visual Question Localized-Answering in Robotic Surgery, arXiv:2305.11692."
 )
+_CHOLEC80 = (
+    "Videos: Twinanda et al., EndoNet: A Deep Architecture for Recognition Tasks on Laparoscopic Videos, IEEE "
+    "Transactions on Medical Imaging 36(1), 2016."
+)
 
 
 class Credit(NamedTuple):
@@ -34,10 +38,43 @@ _BY_READER = {
         (
             "Boxes: Jin et al., Tool Detection and Operative Skill Assessment in Surgical Videos Using Region-Based "
             "Convolutional Neural Networks, WACV 2018.",
-            "Videos: Twinanda et al., EndoNet: A Deep Architecture for Recognition Tasks on Laparoscopic Videos, IEEE "
-            "Transactions on Medical Imaging 36(1), 2016.",
+            _CHOLEC80,
         ),
         "https://github.com/ajin12/tooldetection",
+    ),
+    "cholec80": Credit("Cholec80", (_CHOLEC80,), "http://camma.u-strasbg.fr/datasets"),
+    "cholect50": Credit(
+        "CholecT50",
+        (
+            "Labels: Nwoye et al., Rendezvous: Attention Mechanisms for the Recognition of Surgical Action Triplets in "
+            "Endoscopic Videos, Medical Image Analysis 78, 2022.",
+            _CHOLEC80,
+        ),
+        "https://github.com/CAMMA-public/cholect50",
+    ),
+    "cholecseg8k": Credit(
+        "CholecSeg8k",
+        (
+            "Masks: Hong et al., CholecSeg8k: A Semantic Segmentation Dataset for Laparoscopic Cholecystectomy Based "
+            "on Cholec80, arXiv:2012.12453.",
+            _CHOLEC80,
+        ),
+        "https://arxiv.org/abs/2012.12453",
+    ),
+    "endoscapes": Credit(
+        "Endoscapes2023",
+        ("Frames and labels: Murali, Mascagni et al., The Endoscapes Dataset, arXiv:2312.12429.",),
+        "https://github.com/CAMMA-public/Endoscapes",
+    ),
+    "psi-ava": Credit(
+        "PSI-AVA",
+        ("Frames and labels: Valderrama et al., Towards Holistic Surgical Scene Understanding, MICCAI 2022.",),
+        "https://github.com/BCV-Uniandes/TAPIR",
+    ),
+    "ssg-vqa": Credit(
+        "SSG-VQA",
+        ("Questions: Yuan et al., Advancing Surgical VQA with Scene Graph Knowledge, arXiv:2312.10251.", _CHOLEC80),
+        "https://github.com/CAMMA-public/SSG-VQA",
     ),
     "vqa-v2": Credit(
         "VQA v2",

@@ -155,8 +155,9 @@ def _edited(videos: dict[str, split.VideoSummary]) -> list[FrameKey]:
 
 
 def _tools(given: list[str], names: Names) -> list[str]:
+    """The classes that --tools names. Being named there makes a tool of an object of unknown kind."""
     for tool in given:
-        if not names.find(tool, "tool"):
+        if not (names.find(tool, "tool") or ((own := names.find(tool, "object")) and names.resolve(own, "tool"))):
             raise UsageError(f"--tools names '{tool}', which is no tool here. {names.suggest(tool, 'tool')}")
     return [names.find(tool, "tool") or tool for tool in given]
 
@@ -208,13 +209,13 @@ def assemble(
         if not videos:
             raise nothing(f"{manifest.source} yields no frames")
         manifest.vocabulary, named_types = names.vocabulary, types.named()
-        manifest.vocabulary.objects = [name for name in names.vocabulary.objects if names.kind_of(name) == "object"]
         kept = _select(manifest, videos, findings, earlier)
         findings[:] = {to_line(finding): finding for finding in findings}.values()
         errors = [finding.code for finding in findings if finding.severity == "error"]
         if errors and (not options.skip_invalid or split.TWO_SPLITS.code in errors):
             raise BuildError(manifest.name, findings)
         tools = _tools(options.tools, names)
+        manifest.vocabulary.objects = [name for name in names.vocabulary.objects if names.kind_of(name) == "object"]
 
         def kept_scenes() -> Iterator[Scene]:
             for scene in read_lines(spool, Scene):
