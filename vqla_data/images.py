@@ -64,7 +64,6 @@ def load_image(path: Path, crop: Box | None = None) -> "np.ndarray":
     except OSError as error:
         raise VqlaError(f"{path} cannot be read ({error.strerror}).") from error
     width, height = _size(path, BytesIO(content))
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
     try:
         pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR_RGB)
     except cv2.error:

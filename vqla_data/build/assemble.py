@@ -26,13 +26,12 @@ from vqla_data.schema import (
     SourceFile,
     Split,
 )
-from vqla_data.source.faults import SIZE_UNKNOWN
+from vqla_data.source.faults import REPEATED, SIZE_UNKNOWN
 from vqla_data.store import dataset as stored
 from vqla_data.store.atomic import atomic_folder
 from vqla_data.store.records import read_lines, to_line, write_lines
 from vqla_data.store.workspace import Workspace
 
-REPEATED = Rule("frame-repeated", "error", "Remove one of them; if they are of two videos, give --video-pattern.")
 NOTHING = Rule("no-labels", "error", "Check --source and the reader.")
 NONE_ON_DISK = Rule("no-frames-on-disk", "error", "Give the folder that holds the frames with --images.")
 EDITS_LEFT_OUT = Rule("edit-left-out", "warning", "They apply again in a build that includes their frames.")

@@ -77,6 +77,7 @@ def build_dataset(
         collection = _collection(spec, path, earlier_build(name, path, workspace, force))
         files = Source(path, name, workspace, options, vocabulary, collection)
         scenes = spec.read(files)  # a reader may choose the image root before it returns its iterator
+        scenes = files.numbering.finish(scenes, show_guesses=not (spec.collection or files.pattern))
         manifest = Manifest(
             name=name,
             reader=reader,
@@ -96,4 +97,6 @@ def build_dataset(
             with suppress(VqlaError):
                 earlier = Dataset(name, workspace).manifest.videos
         assemble(manifest, workspace, scenes, files.findings, files.account, earlier)
+        for tidy_up in files.after_build:
+            tidy_up()
         return Dataset(name, workspace)

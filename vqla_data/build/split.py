@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from vqla_data.errors import UsageError, VqlaError, first_few, nearest
 from vqla_data.schema import UNKNOWN_VIDEO, BuildOptions, FrameKey, Manifest, Report, Rule, Scene, Split
 from vqla_data.source.faults import leak
-from vqla_data.source.naming import identify, name_key, video_name
+from vqla_data.source.frame_names import read_name
+from vqla_data.source.naming import name_key, video_name
 from vqla_data.source.operations import operation_key, patient_in
 from vqla_data.video import is_video
 
@@ -122,7 +123,7 @@ def _doubtful_folder(videos: dict[str, VideoSummary], operations: list[list[str]
     """One of several folders of video files that may as well be a patient's as a hospital's or a year's."""
     folders = {name: video.folder or "" for name, video in videos.items() if video.is_file}
     unsure = Counter(folders[first] for first, *_ in operations if first in folders and not patient_in(first))
-    named = (folder for folder, count in unsure.items() if count > 1 and identify(f"{folder}/0.png").video)
+    named = (folder for folder, count in unsure.items() if count > 1 and read_name(f"{folder}/0.png").video)
     return next(named, None) if len(set(folders.values())) > 1 else None
 
 

@@ -25,6 +25,10 @@ def export(
             metavar="CONVENTION", help=f"For language models: how boxes are written. One of {', '.join(CONVENTIONS)}."
         ),
     ] = None,
+    keep_names: Annotated[
+        bool,
+        typer.Option("--keep-names", help="Keep the videos' own names, which may be patients', instead of aliases."),
+    ] = False,
     workspace: WorkspaceOption = None,
     json: JsonOption = False,
 ) -> None:
@@ -35,7 +39,7 @@ def export(
     """
     from vqla_data import open_dataset
 
-    done = export_dataset(open_dataset(name, workspace), format, out, boxes=boxes)
+    done = export_dataset(open_dataset(name, workspace), format, out, boxes=boxes, keep_names=keep_names)
     if json:
         return print_json(done._asdict())
     print(f"Exported {name} ({done.frames:,} frames, {done.pairs:,} pairs, {done.images:,} pictures) to {done.path}")

@@ -5,8 +5,11 @@ build, finished or not, takes a frame from a stored dataset or from annotations.
 """
 
 import re
+import shutil
+from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,7 +22,7 @@ from vqla_data.schema import FORMAT_VERSION, Frame, Record, Rule
 from vqla_data.source import BadRecord, Source
 from vqla_data.source.faults import IMAGE_SIZE
 from vqla_data.source.files import is_hidden, walk
-from vqla_data.source.naming import stem
+from vqla_data.source.naming import name_key, stem
 from vqla_data.store.atomic import atomic_file, write_text
 from vqla_data.store.dataset import file_sha256
 from vqla_data.store.records import read_document
@@ -58,6 +61,25 @@ class ClipFacts(Record):
         """Seconds until the last frame ends, if that lasts as long as the average frame."""
         return (self.times[-1] or 0) * self.frames / max(self.frames - 1, 1)
 
+    @cached_property
+    def _filled_times(self) -> list[float]:
+        """With a lost frame just after the one before it."""
+        return list(accumulate(self.times, lambda before, time: before + 1e-4 if time is None else time, initial=0.0))[
+            1:
+        ]
+
+    def time_of(self, number: int) -> float:
+        """A frame's time. Numbers past the end go on at the average rate."""
+        return self._filled_times[number] if number < self.frames else self.duration * number / self.frames
+
+    def shown_at(self, time: float) -> int:
+        """The number of the frame that a player shows at this time."""
+        # Some containers round times to milliseconds.
+        number = max(bisect_right(self._filled_times, time + 0.002) - 1, 0)
+        while number and self.times[number] is None:
+            number -= 1
+        return number
+
     def spans(self) -> Iterator[tuple[_Stamp, Span]]:
         return with_spans(_Stamp(number, time) for number, time in enumerate(self.times) if time is not None)
 
@@ -75,6 +97,17 @@ class Clip:
             raise BadRecord(UNDECODABLE, f"{path.name} cannot be opened: {error.strerror}") from error
         name = re.sub(r"[^\w-]", "_", path.stem, flags=re.ASCII)[:60]
         self.folder = source.workspace.frames(source.name) / f"{name}-{digest}"
+        source.after_build.append(self._drop_earlier_versions)
+
+    def _drop_earlier_versions(self) -> None:
+        """Delete the frames of this file from before it was redacted: it has the same frames, with other pixels."""
+        if not (self.folder / FACTS).exists():
+            return
+        for record in self.folder.parent.glob(f"{self.folder.name[:-12]}{'?' * 12}/{FACTS}"):
+            if record.parent != self.folder:
+                earlier = read_document(record, ClipFacts, "delete it")
+                if (earlier.file, earlier.frames) == (self.facts.file, self.facts.frames) and not self.facts.damage:
+                    shutil.rmtree(record.parent)
 
     def _image(self, number: int) -> Path:
         return self.folder / f"frame{number:06d}.jpg"
@@ -115,6 +148,11 @@ class Clip:
             self._decode(wanted)
         self._report_faults()
         return numbers
+
+    def take_numbers(self, numbers: set[int]) -> set[int]:
+        """Save these frames. Gives them back without those that damage took."""
+        self.take(lambda number, _: number in numbers)
+        return numbers.difference(number for number, time in enumerate(self.facts.times) if time is None)
 
     def _report_faults(self) -> None:
         facts = self.facts
@@ -179,10 +217,17 @@ def find_videos(source: Source) -> dict[str, Path]:
     return {file: root / file for file in found}
 
 
+def _last_parts(path: str, count: int) -> list[str]:
+    return path.casefold().split("/")[-count:]
+
+
 def clip_named(source: Source, videos: dict[str, Path], *names: str) -> Clip | None:
-    """The one video file that has the first of the names that any has."""
+    """The video file that has the first of the names that any has. Of several, the name's folders must tell one."""
     for name in names:
-        found = [file for file in videos if stem(file).casefold() == stem(name).casefold()]
+        found = [file for file in videos if name_key(stem(file)) == name_key(stem(name))]
+        for depth in range(1, 4):
+            closer = [file for file in found if _last_parts(file, depth) == _last_parts(name, depth)]
+            found = closer if len(found) > 1 and closer else found
         if len(found) == 1:
             if videos[found[0]] == source.root / found[0]:
                 source.use(found[0])

@@ -1,6 +1,6 @@
 """COCO instances: boxes, polygons and RLE masks. Our own files add the QA pairs as `qa_pairs`."""
 
-import json
+import posixpath
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -9,18 +9,23 @@ from typing import Annotated, Any, get_args
 
 from pydantic import AliasChoices, Field
 
-from vqla_data import __version__, limits
+from vqla_data import limits
 from vqla_data.errors import first_few
 from vqla_data.formats import reading
+from vqla_data.formats.attributes import to_object
+from vqla_data.formats.coco_writer import WHOLE, WRITER
+from vqla_data.formats.entries import Entry, checked, lower_keys, parse_json
 from vqla_data.formats.exported_pairs import restore_pairs
-from vqla_data.formats.reading import Entry, checked
-from vqla_data.formats.target import Target, Writer
-from vqla_data.schema import FORMAT_VERSION, Box, Origin, Question, Rule, Scene, SceneObject
+from vqla_data.schema import Box, Origin, Question, Rule, Scene, SceneObject
+from vqla_data.schema.scene import LabelKind
 from vqla_data.source import UNREADABLE, BadRecord, Reader, Source
 from vqla_data.source.naming import folder_split
 
+__all__ = ["READER", "WRITER"]
+
 ID_REPEATED = Rule("id-repeated", "warning", "All were kept. Other programs may lose one: give each its own id.")
 
+_KINDS = {"organ": "organ", "anatomy": "organ", "tool": "tool", "instrument": "tool"}
 Rectangle = Annotated[list[float], Field(min_length=4, max_length=4)]
 Side = Annotated[int, Field(ge=0, le=limits.IMAGE_PIXELS)]
 
@@ -28,6 +33,7 @@ Side = Annotated[int, Field(ge=0, le=limits.IMAGE_PIXELS)]
 class _File(Entry):
     images: list[Any]
     annotations: list[Any] = []
+    objects_without_box: list[Any] = []
     categories: list[Any] = []
     videos: list[Any] = []
     qa_pairs: list[Any] | None = None
@@ -47,7 +53,19 @@ class _Image(Entry):
     video_id: str | None = None
     video: str | None = None
     frame: int | None = Field(None, ge=0, lt=10**15)
+    frame_id: Any = None
     split: str | None = None
+    time: Any = None
+    tags: Any = None
+    complete: Any = None
+
+
+class _OwnLabels(Entry):
+    """What our exports add to an image. Other files may mean anything by these keys."""
+
+    time: float | None = None
+    tags: dict[str, str] | None = None
+    complete: list[LabelKind] | None = None
 
 
 class _Rle(Entry):
@@ -57,10 +75,11 @@ class _Rle(Entry):
 
 class _Annotation(Entry):
     id: str | None = None
-    image_id: str
-    category_id: str
-    bbox: Rectangle | tuple[()] | None = None
-    segmentation: list[list[float]] | list[float] | _Rle | None = None
+    image_id: str = Field(title="image", description="an id")
+    category_id: str = Field(title="category", description="an id")
+    track_id: str | None = Field(None, validation_alias=AliasChoices("track_id", "instance_id"))
+    bbox: Rectangle | tuple[()] | None = Field(None, description="the four numbers x, y, width and height")
+    segmentation: list[list[float]] | list[float] | _Rle | None = Field(None, description="polygons or an RLE mask")
     iscrowd: bool | None = None
     attributes: dict[str, Any] | list[Any] | None = None
     origin: Any = None
@@ -82,10 +101,6 @@ class _Pair(Entry):
 def _box(bbox: list[float]) -> Box:
     x, y, width, height = bbox
     return reading.box_of(x, y, x + width, y + height)
-
-
-def _bbox(box: Box) -> list[float]:
-    return [round(value, 6) for value in (box.x1, box.y1, box.width, box.height)]
 
 
 def _mask_box(rle: _Rle, image: _Image) -> Box:
@@ -112,6 +127,10 @@ def _extent(annotation: _Annotation, image: _Image) -> Box | None:
     """The annotation's own box, else the one around its outline or mask."""
     if annotation.bbox and (any(annotation.bbox) or not annotation.segmentation):
         return _box(annotation.bbox)
+    return _outline(annotation, image)
+
+
+def _outline(annotation: _Annotation, image: _Image) -> Box | None:
     if isinstance(outline := annotation.segmentation, _Rle):
         return _mask_box(outline, image)
     if not outline:
@@ -122,16 +141,42 @@ def _extent(annotation: _Annotation, image: _Image) -> Box | None:
 
 def _by_id(entries: list[Any], what: str) -> dict[str, _Named]:
     found: dict[str, _Named] = {}
-    for item in (checked(_Named, data, what) for data in entries):
+    for item in (checked(_Named, data, f"a {what}") for data in entries):
         if found.setdefault(item.id, item).name != item.name:
             raise BadRecord(UNREADABLE, f"{what} id {item.id} is both '{found[item.id].name}' and '{item.name}'")
     return found
 
 
+def _attributes(annotation: _Annotation) -> dict[str, Any]:
+    """CVAT writes them by name; other tools as a list of names with values."""
+    if isinstance(annotation.attributes, list):
+        named = (lower_keys(entry) for entry in annotation.attributes if isinstance(entry, dict))
+        return {str(entry["name"]).lower(): entry.get("value") for entry in named if "name" in entry}
+    return {name.lower(): value for name, value in (annotation.attributes or {}).items()}
+
+
+def _object(annotation: _Annotation, category: _Named, image: _Image) -> SceneObject:
+    attributes = _attributes(annotation)
+    # The bbox of a rotated box is the one before rotation, but an outline beside it is already turned.
+    if turned_outline := annotation.segmentation and attributes.get("rotation"):
+        del attributes["rotation"]
+    # CVAT, known by `occluded`, sets iscrowd on every brush mask, since that is how COCO marks run-length encoding.
+    brushed = isinstance(annotation.segmentation, _Rle) and "occluded" in attributes and not attributes.get("is_crowd")
+    return to_object(
+        category.name,
+        _outline(annotation, image) if turned_outline else _extent(annotation, image),
+        attributes.items(),
+        kind=_KINDS.get((category.supercategory or "").lower().removesuffix("s"), "object"),
+        track=annotation.track_id,
+        origin=annotation.origin if annotation.origin in get_args(Origin) else "imported",
+        doubt="it is a crowd of several objects" if annotation.iscrowd and not brushed else None,
+    )
+
+
 def _objects(source: Source, file: str, document: _File, images: dict[str, _Image]) -> dict[str, list[SceneObject]]:
     categories = _by_id(document.categories, "category")
     objects, ids, not_read = defaultdict(list), Counter[str](), Counter[str]()
-    for index, data in enumerate(document.annotations, 1):
+    for index, data in enumerate((*document.annotations, *document.objects_without_box), 1):
         with source.record(file):
             annotation = checked(_Annotation, data, f"entry {index} of annotations")
             try:
@@ -139,22 +184,13 @@ def _objects(source: Source, file: str, document: _File, images: dict[str, _Imag
                     raise BadRecord(UNREADABLE, f"there is no image {annotation.image_id}")
                 if not (category := categories.get(annotation.category_id)):
                     raise BadRecord(UNREADABLE, f"there is no category {annotation.category_id}")
-                box = _extent(annotation, images[annotation.image_id])
+                item = _object(annotation, category, images[annotation.image_id])
             except BadRecord as bad:
                 raise BadRecord(bad.rule, f"annotation {annotation.id or index}: {bad}") from bad
-            if box is None:
+            if item.box is None and index <= len(document.annotations):
                 not_read["annotations without a box, outline or mask"] += 1
                 continue
             ids.update([annotation.id] if annotation.id else [])
-            attributes = annotation.attributes if isinstance(annotation.attributes, dict) else {}
-            item = SceneObject(
-                name=category.name,
-                kind="organ" if (category.supercategory or "").lower() == "organ" else "tool",
-                box=box,
-                action=reading.action_in(attributes.items()),
-                origin=annotation.origin if annotation.origin in get_args(Origin) else "imported",
-                doubt="it is a crowd of several objects" if annotation.iscrowd else None,
-            )
             objects[annotation.image_id].append(item)
     if repeated := [id for id, count in ids.items() if count > 1]:
         source.report(ID_REPEATED(f"several annotations have the id {first_few(repeated)}", file))
@@ -182,22 +218,53 @@ def _scenes(source: Source, file: str, document: _File, names: reading.ImageName
             if (first := images.setdefault(image.id, image)) != image:
                 raise BadRecord(UNREADABLE, f"the image id {image.id} is both {first.file_name} and {image.file_name}")
     objects, questions = _objects(source, file, document, images), _questions(source, file, document, images)
-    videos = _by_id([video for video in document.videos if isinstance(video, dict)], "video")
+    paths = {}
     for image in images.values():
         with source.record(file):
-            name = names(image.file_name, file)
-            video = videos[image.video_id].name if image.video_id in videos else image.video
+            paths[image.id] = names(image.file_name, file)
+    places = _places(source, document, [(images[id], path) for id, path in paths.items()])
+    for (id, path), (video, number) in zip(paths.items(), places, strict=True):
+        with source.record(file):
+            image = images[id]
             size = (image.width, image.height) if image.width and image.height else None
-            frame = source.frame(
-                name, size=size, video=None if source.options.video_pattern else video, number=image.frame
-            )
-            split = reading.split_named(image.split) or folder_split(name) or reading.file_split(file)
+            frame = source.frame(path, size=size, video=video, number=number)
+            split = reading.split_named(image.split) or folder_split(path) or reading.file_split(file)
             if image.split == "unassigned":
                 split = None
-            scene = Scene(frame=frame, objects=objects.get(image.id, []), split=split or "unassigned", file=file)
+            scene = Scene(frame=frame, objects=objects.get(id, []), split=split or "unassigned", file=file)
             if document.qa_pairs is not None:
-                restore_pairs(scene, questions.get(image.id, []), source.vocabulary.questions)
+                own = checked(_OwnLabels, dict(image), image.file_name)
+                frame.time, scene.tags, scene.complete = own.time, own.tags or {}, own.complete
+                restore_pairs(scene, questions.get(id, []), source.vocabulary.questions)
             yield scene
+
+
+def _places(source: Source, document: _File, images: list[tuple[_Image, str]]) -> list[tuple[str | None, int | None]]:
+    """Each image's video and frame number, as far as its record says more than its name."""
+    listed = [video for video in map(lower_keys, document.videos) if isinstance(video, dict)]
+    named = _by_id([video for video in listed if video.get("name") or video.get("file_name")], "video")
+    told = [source.images.tell(path) for _, path in images]
+    # Names that tell the videos apart just as the ids do say more than a number.
+    pairs = {(image.video_id, name.video) for (image, _), name in zip(images, told, strict=True) if image.video_id}
+    names_agree = len(pairs) == len(dict(pairs)) == len({video for _, video in pairs if video})
+    videos = [
+        named[image.video_id].name
+        if image.video_id in named
+        else image.video or (None if names_agree else image.video_id)
+        for image, _ in images
+    ]
+    if source.options.video_pattern:
+        videos = [None] * len(images)
+    uses = Counter((video or name.video, name.number) for video, name in zip(videos, told, strict=True))
+    numbered = all(number is not None and count == 1 for (_, number), count in uses.items())
+    return [
+        (video, image.frame if image.frame is not None or numbered else _whole(image.frame_id))
+        for video, (image, _) in zip(videos, images, strict=True)
+    ]
+
+
+def _whole(value: object) -> int | None:
+    return value if isinstance(value, int) and 0 <= value < 10**15 else None
 
 
 def read(source: Source) -> Iterator[Scene]:
@@ -205,53 +272,17 @@ def read(source: Source) -> Iterator[Scene]:
     names = reading.ImageNames(source, files)
     for file in files:
         with source.record(file):
-            data = reading.parse_json(source.read_text(file))
-            if isinstance(data, dict) and ("images" in data or "annotations" in data):
-                yield from _scenes(source, file, checked(_File, data, "not a COCO file"), names)
-            else:
+            data = lower_keys(parse_json(source.read_text(file)))
+            if not (isinstance(data, dict) and ("images" in data or "annotations" in data)):
                 source.skip(file, "not a COCO file")
+            elif _is_part(data) and posixpath.join(posixpath.dirname(posixpath.dirname(file)), WHOLE) in files:
+                source.skip(file, f"one split of {WHOLE}")
+            else:
+                yield from _scenes(source, file, checked(_File, data, "not a COCO file"), names)
 
 
-def write(target: Target) -> None:
-    vocabulary = target.dataset.manifest.vocabulary
-    classes = [*(("organ", name) for name in vocabulary.organs), *(("tool", name) for name in vocabulary.tools)]
-    category_ids = {key: id for id, key in enumerate(classes, 1)}
-    images: list[dict[str, Any]] = []
-    annotations: list[dict[str, Any]] = []
-    qa_pairs: list[dict[str, Any]] = []
-    for id, (scene, pairs) in enumerate(target.scenes(), 1):
-        frame, stem = scene.frame, f"images/{target.stem(scene.frame)}"
-        name = target.image(frame, stem) or target.absent_image(frame, stem)
-        place = {"video": frame.video, "frame": frame.frame, "split": scene.split}
-        images.append({"id": id, "file_name": name, "width": frame.width, "height": frame.height, **place})
-        for item in target.objects(scene):
-            annotations.append(
-                {
-                    "id": len(annotations) + 1,
-                    "image_id": id,
-                    "category_id": category_ids[item.kind, item.name],
-                    "bbox": _bbox(item.box),
-                    "area": round(item.box.area, 6),
-                    "iscrowd": 0,
-                    "segmentation": [],
-                    "attributes": {"action": item.action} if item.action else {},
-                    "origin": item.origin,
-                }
-            )
-        for pair in pairs:
-            fields = pair.model_dump(include=set(_Pair.model_fields), exclude_none=True)
-            qa_pairs.append({**fields, "image_id": id, "bbox": _bbox(pair.box) if pair.box else None})
-    document = {
-        "info": {"description": target.dataset.name, "version": __version__, "format_version": FORMAT_VERSION},
-        "licenses": [],
-        "categories": [{"id": id, "name": name, "supercategory": kind} for (kind, name), id in category_ids.items()],
-        "images": images,
-        "annotations": annotations,
-        "qa_pairs": qa_pairs,
-    }
-    # ASCII, because pycocotools opens the file in the locale's encoding.
-    target.write_text("annotations.json", json.dumps(document))
+def _is_part(document: dict[str, Any]) -> bool:
+    return isinstance(document.get("info"), dict) and document["info"].get("part_of") == WHOLE
 
 
 READER = Reader(read, "COCO JSON files, with `images`, `annotations` and `categories`")
-WRITER = Writer(write, "the vocabulary's aliases and wordings", (".json",))

@@ -3,98 +3,38 @@
 import posixpath
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from vqla_data.formats import reading, tracks
+from vqla_data.formats import reading
 from vqla_data.formats.clips import Clip, clip_named, find_videos
-from vqla_data.formats.cvat_writer import write
-from vqla_data.formats.target import Writer
-from vqla_data.schema import UNKNOWN_VIDEO, Frame, Origin, Scene, SceneObject, Split
+from vqla_data.formats.cvat_shapes import (
+    SHAPES,
+    Drawn,
+    group_of,
+    holds_only_keyframes,
+    is_set,
+    merge_groups,
+    read_object,
+    read_tag,
+)
+from vqla_data.formats.cvat_tasks import Task, read_tasks, whole
+from vqla_data.formats.cvat_writer import WRITER
+from vqla_data.formats.tracked import pictures_in_order, tracked_frames
+from vqla_data.schema import UNKNOWN_VIDEO, Frame, Rule, Scene, Split
 from vqla_data.source import UNREADABLE, BadRecord, Reader, Source
-from vqla_data.source.naming import folder_split, identify, stem, video_name
+from vqla_data.source.frame_names import read_name
+from vqla_data.source.naming import folder_name, folder_split, natural_order, stem, video_name
 from vqla_data.source.parsing import parse_number, parse_xml
+from vqla_data.source.words import names_no_video
+from vqla_data.video.tracks import Keyframe, Tracks
 
-SHAPES = ("box", "polygon", "ellipse", "mask")
+__all__ = ["READER", "WRITER"]
 
-
-class _Task(NamedTuple):
-    """A task or job. `offset` is what a project's export adds to its frame numbers."""
-
-    names: tuple[str, ...] = ()
-    is_video: bool = False
-    size: tuple[int, int] | None = None
-    subset: str = ""
-    offset: int = 0
-    step: int = 1
-    frames: int = 0
-    last: int = 0
-
-
-def _whole(text: str | None, what: str) -> int:
-    return reading.whole(parse_number(text, what), what)
-
-
-def _text(element: Any, path: str) -> str:
-    return (element.findtext(path) or "").strip()
-
-
-def _is(element: Any, flag: str, default: bool = False) -> bool:
-    value = element.get(flag)
-    return default if value is None else value.strip().lower() in ("1", "true")
-
-
-def _tasks(root: Any) -> dict[str, _Task]:
-    found: dict[str, _Task] = {}
-    offsets: Counter[str] = Counter()
-    for task in root.xpath("meta/task | meta/job | meta/project/tasks/task"):
-        size = next(iter(task.xpath("original_size | ../original_size")), None)
-        start, count = (_whole(_text(task, tag) or "0", tag) for tag in ("start_frame", "size"))
-        stepped = re.search(r"step\s*=\s*([1-9]\d{0,8})", _text(task, "frame_filter"))
-        step, subset = int(stepped[1]) if stepped else 1, _text(task, "subset")
-        found[_text(task, "id")] = _Task(
-            names=tuple(filter(None, (_text(task, "source") or _text(root, "meta/source"), _text(task, "name")))),
-            is_video=_text(task, "mode") == "interpolation",
-            size=None
-            if size is None
-            else (_whole(size.findtext("width"), "width"), _whole(size.findtext("height"), "height")),
-            subset=subset,
-            offset=offsets[subset],
-            step=step,
-            frames=count,
-            last=start + (count - 1) * step,
-        )
-        offsets[subset] += start + count * step
-    return found or {"": _Task()}
-
-
-def _object(shape: Any, label: str | None) -> SceneObject:
-    def numbers(*names: str) -> list[float]:
-        return [parse_number(shape.get(name), name) for name in names]
-
-    rotation = parse_number(shape.get("rotation", "0"), "rotation")
-    if shape.tag == "box":
-        box = reading.box_of(*numbers("xtl", "ytl", "xbr", "ybr"))
-        box = reading.turned(box, rotation, box.centre)
-    elif shape.tag == "polygon":
-        box = reading.around([parse_number(text, "a point") for text in re.split("[;,]", shape.get("points", ""))])
-    elif shape.tag == "ellipse":
-        x, y, rx, ry = numbers("cx", "cy", "rx", "ry")
-        box = reading.around_ellipse(x, y, rx, ry, rotation)
-    else:
-        left, top, width, height = numbers("left", "top", "width", "height")
-        box = reading.box_of(left, top, left + width, top + height)
-    attributes = {item.get("name", ""): (item.text or "").strip() for item in shape.iterchildren("attribute")}
-    origin: Origin = "model" if shape.get("source") == "auto" else "imported"
-    return SceneObject(
-        name=label or "",
-        kind="organ" if attributes.get("kind") == "organ" else "tool",
-        box=box,
-        action=reading.action_in(attributes.items()),
-        origin=origin if _is(shape, "keyframe", True) else "interpolated",
-        line=shape.sourceline,
-    )
+ORDER_UNKNOWN = Rule(
+    "frame-order-unknown", "error", "Export the task as 'CVAT for images 1.1', which names each picture."
+)
 
 
 class _File:
@@ -102,8 +42,9 @@ class _File:
         self, source: Source, file: str, root: Any, names: reading.ImageNames, videos: dict[str, Path]
     ) -> None:
         self.source, self.file, self.root, self.names, self.videos = source, file, root, names, videos
-        self.tasks = _tasks(root)
+        self.tasks, self.is_project = read_tasks(root), root.find("meta/project") is not None
         self.not_read: Counter[str] = Counter()
+        self.earlier_pictures: set[tuple[str, str]] = set()
 
     def task_of(self, element: Any) -> str:
         if len(self.tasks) == 1:
@@ -112,16 +53,16 @@ class _File:
             raise BadRecord(UNREADABLE, f"the project has no task {id}")
         return id
 
-    def shapes(self, parent: Any) -> list[Any]:
-        self.not_read.update(f"<{child.tag}> labels" for child in parent.iterchildren("*") if child.tag not in SHAPES)
-        return list(parent.iterchildren(*SHAPES))
+    def children(self, parent: Any, *tags: str) -> list[Any]:
+        self.not_read.update(f"<{child.tag}> labels" for child in parent.iterchildren("*") if child.tag not in tags)
+        return list(parent.iterchildren(*tags))
 
-    def split(self, task: _Task, subset: str | None = None) -> Split:
+    def split(self, task: Task, subset: str | None = None) -> Split:
         if subset == "unassigned":
             return "unassigned"
         return reading.split_named(subset or task.subset) or reading.file_split(self.file) or "unassigned"
 
-    def video(self, task: _Task) -> tuple[str, Clip | None]:
+    def video(self, task: Task) -> tuple[str, Clip | None]:
         """A video task's name, and its file if that is there. A job's export does not name its video."""
         folder = posixpath.dirname(self.file)
         beside = [file for file in self.videos if posixpath.dirname(file) == folder]
@@ -129,68 +70,129 @@ class _File:
         own = [stem(self.file)] if not stem(self.file).lower().startswith("annotation") else []
         names = [*task.names, *own, *only]
         if self.source.options.video_pattern:
-            name = identify(task.names[0] if task.names else self.file, self.source.pattern).video
+            name = read_name(task.names[0] if task.names else self.file, self.source.pattern).video
         else:
-            name = stem(names[0]) if names else identify(f"{folder}/0.png").video
+            name = stem(names[0]) if names else folder_name(self.file)
         return video_name(name or UNKNOWN_VIDEO), clip_named(self.source, self.videos, *names)
 
-    def frame(self, task: _Task, video: str, clip: Clip | None, number: int, size: tuple[int, int] | None) -> Frame:
+    def video_frames(self, task: Task, video: str, clip: Clip | None) -> Callable[[int, tuple[int, int] | None], Frame]:
+        """From a video task's frame number and size to the frame."""
         if clip:
-            return clip.frame(video, number, size=size)
-        name = self.names(f"frame_{number + task.offset:06d}.png", self.file, task.subset or "default")
-        return self.source.frame(name, size=size, video=video, number=number)
+            return lambda number, size: clip.frame(video, number, size)
+        # CVAT counts from 0, but pictures that FFmpeg took from the video count from 1.
+        pictures = pictures_in_order(self.source, video) or (self.pictures(task) if len(self.tasks) == 1 else [])
+        numbers = {self.source.images.tell(path).number: path for path in pictures}
+        from_one = task.last + 1 == len(numbers) and all(number + 1 in numbers for number in range(len(numbers)))
 
-    def image_objects(self, image: Any) -> list[SceneObject]:
-        objects: dict[object, SceneObject] = {}
-        for index, shape in enumerate(self.shapes(image)):
-            with self.source.record(self.file, shape.sourceline):
-                item, group = _object(shape, shape.get("label")), shape.get("group_id", "0")
-                # Grouped outlines are the pieces of one object that something covers.
-                first = objects.setdefault((group, item.name) if group != "0" and shape.tag != "box" else index, item)
-                first.box = first.box.union(item.box)
-        return list(objects.values())
+        def frame(number: int, size: tuple[int, int] | None) -> Frame:
+            if from_one and number + 1 in numbers:
+                name = numbers[number + 1]
+            else:
+                name = self.names(f"frame_{number + task.offset:06d}.png", self.file, task.subset or "default")
+            return self.source.frame(name, size=size, video=video, number=number)
 
-    def images(self, task: _Task, images: list[Any]) -> Iterator[Scene]:
-        video, clip = self.video(task) if task.is_video else ("", None)
-        numbers = [identify(image.get("name", "")).number or 0 for image in images]
-        if clip:
-            wanted = {number - task.offset for number in numbers}
-            clip.take(lambda number, _: number in wanted)
+        return frame
+
+    def pictures(self, task: Task) -> list[str]:
+        """The pictures that were exported with the task, in CVAT's default order."""
+        folder = posixpath.dirname(self.file)
+        for below in (posixpath.join(folder, "images", task.subset or "default", ""), posixpath.join(folder, "")):
+            if found := sorted(path for path in self.source.images.identities if path.startswith(below)):
+                return found
+        return sorted(self.source.images.identities)
+
+    def picture_frame(self, task: Task, name: str, size: tuple[int, int] | None, by_task: bool) -> Frame:
+        """A picture of an image task. With `by_task`, the task is its video unless its name tells one."""
+        told = self.source.images.tell(name)
+        if told.video or not (by_task and task.names) or names_no_video(task.names[0]) or self.source.pattern:
+            return self.source.frame(name, size=size)
+        # A project's export adds `_1`, `_2`, ... to a name that an earlier task has too.
+        plain = re.sub(r"_\d+(?=\.\w+$)", "", name)
+        number = read_name(plain).number if (task.subset, plain) in self.earlier_pictures else told.number
+        self.earlier_pictures.add((task.subset, name))
+        return self.source.frame(name, size=size, video=task.names[0], number=number)
+
+    def scene(self, image: Any, frame: Frame, split: Split) -> Scene:
+        scene, shapes = Scene(frame=frame, split=split, file=self.file), []
+        for child in self.children(image, *SHAPES, "tag"):
+            with self.source.record(self.file, child.sourceline):
+                if child.tag == "tag" and (tags := read_tag(child)) is not None:
+                    scene.tags |= tags
+                else:
+                    shapes.append(Drawn(read_object(child, child), group_of(child), child.tag == "box"))
+        scene.objects = merge_groups(shapes)
+        scene.labelled = bool(scene.objects) or is_set(image, "labelled", True)
+        if image.get("time"):
+            frame.time = parse_number(image.get("time"), "time")
+        if (complete := image.get("complete")) is not None:
+            scene.complete = reading.label_kinds(complete.split())
+        return scene
+
+    def images(self, task: Task, images: list[Any]) -> Iterator[Scene]:
+        numbers = [(read_name(image.get("name", "")).number or 0) - task.offset for image in images]
+        wanted, video_frame = set(numbers), None
+        if task.mode == "interpolation":
+            video, clip = self.video(task)
+            wanted, video_frame = clip.take_numbers(wanted) if clip else wanted, self.video_frames(task, video, clip)
         for image, number in zip(images, numbers, strict=True):
             with self.source.record(self.file, image.sourceline):
-                if not image.get("name"):
+                if not (name := image.get("name")):
                     raise BadRecord(UNREADABLE, "the image has no name")
-                size = _whole(image.get("width"), "width"), _whole(image.get("height"), "height")
+                size = whole(image.get("width"), "width"), whole(image.get("height"), "height")
                 subset = image.get("subset") or task.subset
-                if task.is_video:
-                    frame = self.frame(task, video, clip, number - task.offset, size)
+                if number not in wanted:
+                    continue
+                if video_frame and number < 0:
+                    raise BadRecord(UNREADABLE, f"{name} lies before the start of its task")
+                if video_frame:
+                    frame = video_frame(number, size)
                 else:
-                    frame = self.source.frame(self.names(image.get("name"), self.file, subset), size=size)
-                split = folder_split(image.get("name")) or self.split(task, subset)
-                objects = self.image_objects(image)
-                labelled = bool(objects) or _is(image, "labelled", True)
-                yield Scene(frame=frame, objects=objects, split=split, labelled=labelled, file=self.file)
+                    frame = self.picture_frame(task, self.names(name, self.file, subset), size, self.is_project)
+                yield self.scene(image, frame, folder_split(name) or self.split(task, subset))
 
-    def keyframes(self, task: _Task, track: Any) -> list[tracks.Keyframe]:
-        keys = []
-        for shape in self.shapes(track):
+    def keyframes(self, task: Task, track: Any, position: int) -> list[Keyframe]:
+        keys, group = [], group_of(track)
+        id = f"group{group}-{track.get('label')}" if group else track.get("id", str(position))
+        id = f"job{task.job}-{id}" if task.job else id  # each job of a video counts its tracks from 0
+        for shape in self.children(track, *SHAPES):
             with self.source.record(self.file, shape.sourceline):
-                if (number := _whole(shape.get("frame"), "frame") - task.offset) < 0:
+                if (number := whole(shape.get("frame"), "frame") - task.offset) < 0:
                     raise BadRecord(UNREADABLE, f"frame {shape.get('frame')} lies before the start of its task")
-                keys.append(tracks.Keyframe(number, _object(shape, track.get("label")), not _is(shape, "outside")))
+                keys.append(Keyframe(number, read_object(shape, track, track=id), not is_set(shape, "outside")))
         return keys
 
-    def tracked(self, task: _Task, elements: list[Any]) -> Iterator[Scene]:
+    def positioned_frames(self, task: Task) -> Callable[[int, tuple[int, int] | None], Frame]:
+        """For the tracks of an image task, whose frame numbers are positions among its sorted pictures."""
+        pictures = self.pictures(task)
+        if len(pictures) != task.frames:
+            problem = f"the task has {task.frames:,} pictures and the source {len(pictures):,}"
+            raise BadRecord(ORDER_UNKNOWN, f"its tracks count pictures by position, but {problem}")
+        if pictures != sorted(pictures, key=natural_order):
+            raise BadRecord(ORDER_UNKNOWN, "its tracks count pictures by position, and the names sort in two ways")
+
+        def frame(number: int, size: tuple[int, int] | None) -> Frame:
+            if not task.start <= number <= task.last:
+                raise BadRecord(UNREADABLE, f"frame {number} is labelled, but the task has {task.start} to {task.last}")
+            return self.picture_frame(task, pictures[(number - task.start) // task.step], size, by_task=True)
+
+        return frame
+
+    def tracked(self, task: Task, elements: list[Any]) -> Iterator[Scene]:
         video, clip = self.video(task)
-        keys = [self.keyframes(task, track) for track in elements]
-        covered = tracks.covered(keys, task.last, task.step)
-        if clip:
-            clip.take(lambda number, _: number in covered)
-        if task.frames > len(covered):
-            self.source.report(tracks.UNTRACKED(f"{task.frames - len(covered):,} frames are in no track", self.file))
-        for number, objects in tracks.objects_by_frame(keys, task.last, task.step):
-            frame = self.frame(task, video, clip, number, task.size)
-            yield Scene(frame=frame, objects=objects, split=self.split(task), file=self.file)
+        frame_at = self.positioned_frames(task) if task.mode == "annotation" else self.video_frames(task, video, clip)
+        keys = [self.keyframes(task, track, position) for position, track in enumerate(elements)]
+        fill = holds_only_keyframes(keys, task.step, from_cvat=self.root.find("meta/dumped") is not None)
+        # A single shape is exported as a track of one keyframe.
+        keys = [
+            track if fill and len(track) > 1 else [key._replace(continues=False) for key in track] for track in keys
+        ]
+        tracks = Tracks(keys, task.last, task.step)
+        shown = tracked_frames(self.source, self.file, video, tracks, clip, task.frames)
+        kinds = [(group_of(track), track.find("box") is not None) for track in elements]
+        for number, found in tracks.by_frame():
+            if number in shown:
+                objects = merge_groups(Drawn(item, *kinds[position]) for position, item in found.items())
+                yield Scene(frame=frame_at(number, task.size), objects=objects, split=self.split(task), file=self.file)
 
     def scenes(self) -> Iterator[Scene]:
         grouped = defaultdict(list)
@@ -220,4 +222,3 @@ def read(source: Source) -> Iterator[Scene]:
 
 
 READER = Reader(read, "the annotations.xml of a 'CVAT for images' or 'CVAT for video' export, unzipped")
-WRITER = Writer(write, "questions and answers, and label origins", (".xml",))

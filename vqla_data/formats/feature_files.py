@@ -25,4 +25,6 @@ class FeatureFiles:
             self.target.left_out["frames' features; `extract-features --backbone resnet18` makes them"] += 1
             return
         with h5py.File(self.target.file(name), "w") as file:
-            file["visual_features"] = features.read([features.rows[scene.frame.key]])[0].astype(np.float32)
+            file["visual_features"] = features.read([features.rows[self.target.own_key(scene.frame)]])[0].astype(
+                np.float32
+            )

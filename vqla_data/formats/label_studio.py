@@ -1,44 +1,34 @@
-"""Label Studio's JSON export: rectangles, polygons and ellipses on images, and tracks on videos. All are in percent."""
+"""Label Studio's JSON export: rectangles, polygons and ellipses on images, and tracks on videos."""
 
-import math
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import parse_qs, unquote
 
 from pydantic import AliasChoices, Field
 
-from vqla_data.errors import first_few
-from vqla_data.formats import reading, tracks
+from vqla_data.formats import reading
 from vqla_data.formats.clips import clip_named, find_videos
-from vqla_data.formats.reading import Entry, checked
+from vqla_data.formats.entries import Entry, checked, lower_keys, parse_json
+from vqla_data.formats.label_studio_regions import Region, Result, read_results
+from vqla_data.formats.label_studio_video import VideoTask
 from vqla_data.images import IMAGE_SUFFIXES
-from vqla_data.schema import Box, Frame, Rule, Scene, SceneObject
+from vqla_data.schema import Rule, Scene
 from vqla_data.source import UNREADABLE, BadRecord, Reader, Source
-from vqla_data.source.naming import folder_split, identify, stem, video_name
+from vqla_data.source.frame_names import read_name
+from vqla_data.source.naming import folder_name, folder_split, stem, video_name
+from vqla_data.source.words import UPLOAD_PREFIX
 from vqla_data.video import VIDEO_SUFFIXES
 
 SEVERAL = Rule("several-annotations", "warning", "To use another, mark it as the ground truth in Label Studio.")
 
-_SHAPES = ("rectangle", "polygon", "ellipse", "videorectangle")
 _UPLOAD = re.compile(r".*/upload/(?:\d+/)?(?=[^/]*$)")
-_HASH = re.compile(r"^[0-9a-f]{8}-(?=.)")
-
-
-class _Result(Entry):
-    id: str | None = None
-    type: str
-    from_name: str = ""
-    to_name: str = ""
-    value: dict[str, Any] = {}
-    original_width: int | None = None
-    original_height: int | None = None
 
 
 class _Annotation(Entry):
-    result: list[_Result] = []
+    result: list[Result] = []
     was_cancelled: bool | None = False
     ground_truth: bool | None = False
     updated_at: str | None = None
@@ -51,84 +41,7 @@ class _Task(Entry):
     annotations: list[_Annotation] = Field([], validation_alias=AliasChoices("annotations", "completions"))
 
 
-class _Rectangle(Entry):
-    x: float
-    y: float
-    width: float
-    height: float
-    rotation: float = 0
-
-    def box(self, frame: Frame) -> Box:
-        percent = Box(self.x, self.y, self.x + self.width, self.y + self.height)
-        box = percent.scaled(frame.width / 100, frame.height / 100)
-        return reading.box_of(*reading.turned(box, self.rotation, (box.x1, box.y1)))
-
-
-class _Ellipse(Entry):
-    x: float
-    y: float
-    radiusX: float
-    radiusY: float
-    rotation: float = 0
-
-    def box(self, frame: Frame) -> Box:
-        x, y = frame.width / 100, frame.height / 100
-        return reading.around_ellipse(self.x * x, self.y * y, self.radiusX * x, self.radiusY * y, self.rotation)
-
-
-class _Polygon(Entry):
-    points: list[tuple[float, float]]
-
-    def box(self, frame: Frame) -> Box:
-        return reading.around([v / 100 for x, y in self.points for v in (x * frame.width, y * frame.height)])
-
-
-class _Keyframe(_Rectangle):
-    frame: int = Field(ge=0, lt=10**15)
-    enabled: bool = True
-
-
-class _Track(Entry):
-    sequence: list[_Keyframe]
-    framesCount: int = Field(0, ge=0, lt=10**15)
-
-
-class _Region(NamedTuple):
-    shape: _Result
-    label: str
-    action: str | None
-
-
-def _regions(annotation: _Annotation, not_read: Counter[str]) -> Iterator[_Region]:
-    """Each shape with its name and action, which may come as further results with the shape's id."""
-    parts = defaultdict(list)
-    for result in annotation.result:
-        parts[result.id].append(result)
-    for id, results in parts.items():
-        shapes = [result for result in results if result.type.removesuffix("labels") in _SHAPES]
-        if not shapes:
-            not_read.update(f"'{result.type}' results" for result in results)
-        # Results with one id are one region, unless they repeat a control, as in files that a script wrote.
-        one_region = id is not None and len({shape.from_name for shape in shapes}) == len(shapes)
-        for shape in shapes[:1] if one_region else shapes:
-            said = [
-                (result.from_name, key, value)
-                for result in (results if one_region else [shape])
-                for key, values in result.value.items()
-                if (key.endswith("labels") or key in ("choices", "text")) and isinstance(values, list)
-                for value in values
-            ]
-            names = {
-                str(v) for control, key, v in said if key.endswith("labels") and not reading.action_in([(control, v)])
-            }
-            if len(names) != 1:
-                raise BadRecord(
-                    UNREADABLE, f"region {id} has {len(names)} labels ({first_few(sorted(names))}); it needs one"
-                )
-            yield _Region(shape, names.pop(), reading.action_in((control, value) for control, _, value in said))
-
-
-def _media(task: _Task, regions: list[_Region]) -> str:
+def _media(task: _Task, regions: list[Region]) -> str:
     """The path of the task's image or video."""
     targets = {shape.to_name for shape, *_ in regions}
     if len(targets) > 1:
@@ -153,6 +66,7 @@ class _File:
     def __init__(self, source: Source, file: str, names: reading.ImageNames, videos: dict[str, Path]) -> None:
         self.source, self.file, self.names, self.videos = source, file, names, videos
         self.not_read: Counter[str] = Counter()
+        self.media_of: dict[str, str] = {}
 
     def chosen(self, task: _Task) -> _Annotation | None:
         """The ground truth, else the one that was changed last: two people's boxes would count each tool twice."""
@@ -161,88 +75,50 @@ class _File:
             self.source.report(SEVERAL(f"task {task.id} has {len(done)} annotations; the latest was read", self.file))
         return max(reversed(done), key=lambda a: (bool(a.ground_truth), a.updated_at or ""), default=None)
 
-    def image(self, task: _Task, media: str, regions: list[_Region], labelled: bool) -> Iterator[Scene]:
-        name = self.names(media, self.file)
-        if name not in self.source.images.identities:
+    def image(self, media: str, regions: list[Region]) -> Iterator[Scene]:
+        name, images = self.names(media, self.file), self.source.images
+        if name not in images.identities:
             # An upload gains a prefix that the user's own copy of the picture lacks.
-            plain = self.names(_HASH.sub("", media), self.file)
-            name = plain if self.source.images.find(plain, *identify(plain, self.source.pattern)) else name
+            plain = UPLOAD_PREFIX.sub("", media)
+            name = self.names(plain, self.file) if images.find(plain) else name
         sizes = [(r.original_width, r.original_height) for r, *_ in regions if r.original_width and r.original_height]
-        if not regions and not self.source.images.find(name, *identify(name, self.source.pattern)):
+        if not regions and not images.find(name):
             self.not_read["tasks without a shape or an image"] += 1
             return
-        frame = self.source.frame(name, size=sizes[0] if sizes else None)
-        objects = []
-        for shape, label, action in regions:
+        scene = Scene(frame=self.source.frame(name, size=sizes[0] if sizes else None), file=self.file)
+        for region in regions:
             with self.source.record(self.file):
-                entry: Any = {"polygon": _Polygon, "ellipse": _Ellipse}.get(
-                    shape.type.removesuffix("labels"), _Rectangle
-                )
-                box = checked(entry, shape.value, f"task {task.id}, region {shape.id}").box(frame)
-                objects.append(SceneObject(name=label, box=box, action=action))
-        split = folder_split(name) or reading.file_split(self.file) or "unassigned"
-        yield Scene(frame=frame, objects=objects, labelled=labelled, split=split, file=self.file)
+                try:
+                    scene.objects.append(region.object(region.box(scene.frame)))
+                except BadRecord as bad:
+                    raise BadRecord(bad.rule, f"{media}, {bad}") from bad
+        yield scene
 
-    def video(self, media: str, regions: list[_Region]) -> Iterator[Scene]:
-        plain = _HASH.sub("", media.rpartition("/")[2])
-        video = video_name((identify(media, self.source.pattern).video if self.source.pattern else None) or stem(plain))
+    def video(self, media: str, regions: list[Region]) -> Iterator[Scene]:
+        plain = UPLOAD_PREFIX.sub("", media.rpartition("/")[2])
+        name = (read_name(media, self.source.pattern).video if self.source.pattern else None) or stem(plain)
         clip = clip_named(self.source, self.videos, media, plain)
-        found = [
-            (checked(_Track, shape.value, f"region {shape.id}"), label, action) for shape, label, action in regions
-        ]
-        counted = max(track.framesCount for track, *_ in found)
-        # Label Studio counts from 1, at the rate of its own settings (24 unless told), whatever the video's is.
-        scale = clip.facts.frames / counted if clip and counted and abs(clip.facts.frames - counted) > 2 else 1
-        last = clip.facts.frames - 1 if clip else counted - 1
+        # Recorders name every patient's first file alike.
+        if self.media_of.setdefault(name, media) != media and (folder := folder_name(media)):
+            name = f"{folder}_{name}"
+        return VideoTask(self.source, self.file, video_name(name), clip, regions).scenes()
 
-        def own(number: int) -> int:
-            number = math.floor(max(number - 1, 0) * scale + 1e-6)
-            return min(number, last) if number <= last + 2 else number
-
-        def frame_at(number: int, size: tuple[int, int] | None = None) -> Frame:
-            if clip:
-                return clip.frame(video, number)
-            return self.source.frame(f"{video}/frame_{number:06d}.png", usual_size=size, video=video, number=number)
-
-        def keyframes(frame: Frame) -> list[list[tracks.Keyframe]]:
-            return [
-                [
-                    tracks.Keyframe(
-                        own(key.frame), SceneObject(name=label, box=key.box(frame), action=action), True, key.enabled
-                    )
-                    for key in track.sequence
-                ]
-                for track, label, action in found
-            ]
-
-        covered = tracks.covered(keyframes(Frame(collection="", video="", frame=0, width=100, height=100)), last)
-        if not covered:
-            return
-        if clip:
-            clip.take(lambda number, _: number in covered)
-        if last + 1 > len(covered):
-            self.source.report(
-                tracks.UNTRACKED(f"{last + 1 - len(covered):,} frames of {video} are in no track", self.file)
-            )
-        first = frame_at(min(covered))
-        split = folder_split(media) or reading.file_split(self.file) or "unassigned"
-        for number, objects in tracks.objects_by_frame(keyframes(first), last):
-            yield Scene(
-                frame=frame_at(number, (first.width, first.height)), objects=objects, split=split, file=self.file
-            )
+    def task_scenes(self, task: _Task) -> Iterator[Scene]:
+        annotation = self.chosen(task)
+        regions, tags = read_results(annotation.result if annotation else [], self.not_read)
+        media = _media(task, regions)
+        is_video = any(region.shape.shape == "videorectangle" for region in regions)
+        for scene in self.video(media, regions) if is_video else self.image(media, regions):
+            named = folder_split(scene.frame.path or "") or folder_split(media) or reading.file_split(self.file)
+            scene.split, scene.tags, scene.labelled = named or "unassigned", dict(tags), annotation is not None
+            yield scene
 
     def scenes(self, tasks: list[Any]) -> Iterator[Scene]:
         for index, data in enumerate(tasks, 1):
             with self.source.record(self.file):
                 task = checked(_Task, data, f"entry {index} is no task of a full JSON export (JSON-MIN is not read)")
-                annotation = self.chosen(task)
                 try:
-                    regions = list(_regions(annotation, self.not_read)) if annotation else []
-                    media = _media(task, regions)
-                    if any(shape.type == "videorectangle" for shape, *_ in regions):
-                        yield from self.video(media, regions)
-                    else:
-                        yield from self.image(task, media, regions, labelled=annotation is not None)
+                    yield from self.task_scenes(task)
                 except BadRecord as bad:
                     raise BadRecord(bad.rule, f"task {task.id}: {bad}") from bad
         reading.report_not_read(self.source, self.file, self.not_read)
@@ -253,7 +129,7 @@ def _scenes(source: Source, videos: dict[str, Path]) -> Iterator[Scene]:
     names = reading.ImageNames(source, files)
     for file in files:
         with source.record(file):
-            document = reading.parse_json(source.read_text(file))
+            document = lower_keys(parse_json(source.read_text(file)))
             if isinstance(document, dict) and "data" in document:
                 document = [document]
             if isinstance(document, list):

@@ -1,58 +1,29 @@
 """What the readers of other tools' files share."""
 
-import json
 import math
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import Any, TypeVar
-
-from pydantic import BaseModel, ConfigDict, ValidationError
+from typing import Any, get_args
 
 from vqla_data.errors import VqlaError
+from vqla_data.formats.entries import Entry, checked, parse_json  # noqa: F401
 from vqla_data.images import image_size
-from vqla_data.questions.names import fold
-from vqla_data.schema import Box, Frame, Rule, Split
+from vqla_data.schema import Box, Frame, FrameKey, Rule, Split
+from vqla_data.schema.scene import LabelKind
 from vqla_data.source import UNREADABLE, BadRecord, Source
-from vqla_data.source.faults import SIZE_UNKNOWN
-from vqla_data.source.naming import SPLIT_NAMES, folder_split, stem
-from vqla_data.store.records import explain
+from vqla_data.source.faults import REPEATED, SIZE_UNKNOWN
+from vqla_data.source.naming import SPLIT_NAMES, folder_split, name_key, stem
+from vqla_data.source.words import NUMBERED_VIDEO
 
 NOT_READ = Rule("label-not-read", "warning", "Draw a box or a polygon around each object that should be asked about.")
 SIZE_ASSUMED = Rule("size-assumed", "warning", "Add the missing frames and build again.")
 
-ACTION_FIELDS = ("action", "state", "interaction")
-_ABSOLUTE = re.compile(r"/|[A-Za-z]:/|[a-z][a-z0-9+]*://")
-_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
-M = TypeVar("M", bound=BaseModel)
-
-
-class Entry(BaseModel):
-    """A record of another tool's JSON. Fields that we do not use are ignored."""
-
-    model_config = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True)
-
-
-def parse_json(text: str) -> Any:
-    try:
-        document = json.loads(text)
-        if _SURROGATE.search(text):
-            json.dumps(document, ensure_ascii=False).encode()  # raises on half a character
-    except json.JSONDecodeError as error:
-        raise BadRecord(UNREADABLE, f"the JSON does not parse: {error.msg}", error.lineno) from error
-    except (RecursionError, ValueError) as error:
-        raise BadRecord(UNREADABLE, f"the JSON is nested too deeply or holds a bad value ({error})") from error
-    return document
-
-
-def checked(entry: type[M], data: object, what: str) -> M:
-    try:
-        return entry.model_validate(data)
-    except ValidationError as error:
-        raise BadRecord(UNREADABLE, f"{what}: {explain(error)}") from error
+_FOREIGN = re.compile(r"/|\.\./\.\./|[A-Za-z]:/|[a-z][a-z0-9+]*://")
+"""How a path starts that lies outside the export."""
 
 
 def whole(value: float, what: str) -> int:
@@ -89,9 +60,9 @@ def around_ellipse(x: float, y: float, rx: float, ry: float, degrees: float) -> 
     return box_of(x - dx, y - dy, x + dx, y + dy)
 
 
-def action_in(attributes: Iterable[tuple[str, object]]) -> str | None:
-    given = (value.strip() for name, value in attributes if fold(name) in ACTION_FIELDS and isinstance(value, str))
-    return next((value for value in given if value and value != "__undefined__"), None)
+def label_kinds(names: Sequence[str]) -> list[LabelKind]:
+    """Those of the names that are kinds of label, as `Scene.complete` lists them."""
+    return [kind for kind in get_args(LabelKind) if kind in names]
 
 
 def split_named(text: str | None) -> Split | None:
@@ -109,6 +80,18 @@ def report_not_read(source: Source, file: str, kinds: Counter[str]) -> None:
         source.report(NOT_READ(f"{count:,} {kind} give no box and were not read", file))
 
 
+def _parts(name: str) -> list[str]:
+    return [part for part in name.strip().replace("\\", "/").split("/") if part not in ("", ".", "..")][-32:]
+
+
+def _check_one_picture(name: str, other: str) -> None:
+    """Two names that lead to one frame must be one path, spelled more or less fully."""
+    if name != other:
+        keys = ([name_key(stem(part)) for part in reversed(_parts(path))] for path in (name, other))
+        if any(mine != theirs for mine, theirs in zip(*keys, strict=False)):
+            raise BadRecord(REPEATED, f"'{other}' and '{name}' are different paths, but would be one frame")
+
+
 class ImageNames:
     """Turns the name of an image inside a label file into a path from the image root."""
 
@@ -116,13 +99,19 @@ class ImageNames:
         self.source = source
         self._paths = {posixpath.splitext(path)[0]: path for path in source.images.identities}
         self._many_folders = len({posixpath.dirname(file) for file in label_files}) > 1
+        self._first_names: dict[str, str] = {}
 
     def __call__(self, name: str, file: str, subset: str | None = None) -> str:
-        name, folder = name.strip().replace("\\", "/"), posixpath.dirname(file)
-        parts = [part for part in name.split("/") if part not in ("", ".", "..")][-32:]
+        """The path of `name`, as `file` has it. A `subset` such as `train` may be a folder that the name leaves out."""
+        path = self._path(name.strip().replace("\\", "/"), file, subset)
+        _check_one_picture(name, self._first_names.setdefault(path, name))
+        return path
+
+    def _path(self, name: str, file: str, subset: str | None) -> str:
+        folder, parts = posixpath.dirname(file), _parts(name)
         subsets = list(dict.fromkeys(filter(None, (subset, file_split(file), stem(file).rpartition("_")[2]))))
         below = [*subsets, *(f"images/{subset}" for subset in subsets), "", "images"]
-        absolute = _ABSOLUTE.match(name)
+        absolute = _FOREIGN.match(name)
         for start in range(len(parts) if absolute else 1):
             for base in (folder, posixpath.dirname(folder), ""):
                 for middle in below:
@@ -133,7 +122,8 @@ class ImageNames:
                         return found
         if absolute:
             # The folders of another machine name its users and disks, not videos.
-            return "/".join(parts if self.source.options.video_pattern else parts[-2:])
+            numbered = (index for index, part in enumerate(parts[:-2]) if NUMBERED_VIDEO.fullmatch(part))
+            return "/".join(parts if self.source.options.video_pattern else parts[next(numbered, -2) :])
         return posixpath.join(folder if self._many_folders else "", *parts)
 
 
@@ -142,6 +132,7 @@ class Frames:
 
     def __init__(self, source: Source) -> None:
         self.source = source
+        self._first_names: dict[FrameKey, str] = {}
 
     @cached_property
     def _only_size(self) -> tuple[int, int] | None:
@@ -154,6 +145,13 @@ class Frames:
         return next(iter(sizes), None)
 
     def __call__(self, name: str, file: str, line: int | None = None, **given: Any) -> Frame:
+        """The frame of a picture's `name` at a `line` of `file`. `given` goes to `Source.frame`."""
+        frame = self._frame(name, file, line, given)
+        if name != f"frame{given.get('number')}":  # which stands for a row that names no picture
+            _check_one_picture(name, self._first_names.setdefault(frame.key, name))
+        return frame
+
+    def _frame(self, name: str, file: str, line: int | None, given: dict[str, Any]) -> Frame:
         try:
             return self.source.frame(name, **given)
         except BadRecord as bad:

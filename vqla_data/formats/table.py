@@ -5,20 +5,20 @@ from collections.abc import Iterator
 
 from vqla_data.errors import first_few
 from vqla_data.formats import reading
+from vqla_data.formats.attributes import to_object
 from vqla_data.formats.exported_pairs import restore_pairs
 from vqla_data.formats.sheets import Sheet, read_sheets
 from vqla_data.formats.table_columns import BAD_HEADER, Columns, is_header
 from vqla_data.formats.table_numbers import Numbers
 from vqla_data.formats.table_writer import unguarded, write
 from vqla_data.formats.target import Writer
-from vqla_data.schema import Box, Frame, FrameKey, Question, Rule, Scene, SceneObject, Split
+from vqla_data.schema import Box, Frame, FrameKey, Question, Rule, Scene, Split
 from vqla_data.source import UNREADABLE, BadRecord, Reader, Source
-from vqla_data.source.faults import LEAKING
+from vqla_data.source.faults import LEAKING, NO_BOX
 from vqla_data.source.naming import folder_split, stem
 from vqla_data.video import VIDEO_SUFFIXES
 
 UNUSED = Rule("table-part-unused", "warning", "Check that it holds no labels.")
-NO_BOX = Rule("box-missing", "warning", "They are kept, and have no box to learn or score.")
 OLD_FORMAT = Rule("table-format", "error", "Save it as XLSX or as CSV UTF-8.")
 
 _NOTHING = ("", "-", "–", "n/a", "na", "none", "null")
@@ -99,10 +99,15 @@ class _Table:
                 question=row.get("question", ""), answer=row.get("answer", ""), box=box, line=line, **own
             )
             scene.questions.append(question)
-        elif box and row.get("label"):
-            scene.objects.append(SceneObject(name=row["label"], box=box, action=row.get("action") or None, line=line))
-        elif box or row.get("label"):
-            raise BadRecord(UNREADABLE, "the row has a box without a question or label, or a label without a box")
+        elif row.get("label"):
+            attributes = [(column, row.get(column)) for column in ("kind", "action", "target", "track")]
+            scene.objects.append(to_object(row["label"], box, attributes, line=line))
+        elif box:
+            raise BadRecord(UNREADABLE, "the row has a box without a question or a label")
+        if (phase := row.get("phase", "")).lower() not in _NOTHING:
+            scene.tags["phase"] = phase
+        if re.fullmatch(r"\d{1,9}(?:[.,]\d+)?", row.get("time", "")):
+            scene.frame.time = float(row["time"].replace(",", "."))
 
     def scenes(self, frames: reading.Frames) -> Iterator[Scene]:
         scenes: dict[FrameKey, Scene] = {}
@@ -116,7 +121,11 @@ class _Table:
                         known[place] = frames(name, self.file, line, video=video, number=number, size=size)
                     frame, split = known[place], self.split(row, known[place])
                     scene = scenes.get(frame.key) or Scene(frame=frame, split=split, file=self.file)
-                    if scene.frame != frame:
+                    if (scene.frame.path, scene.frame.width, scene.frame.height) != (
+                        frame.path,
+                        frame.width,
+                        frame.height,
+                    ):
                         raise BadRecord(UNREADABLE, f"an earlier row gives frame {frame.frame} another image or size")
                     if row.get("split") and scene.split not in (split, "unassigned"):
                         self.source.report(
@@ -127,11 +136,9 @@ class _Table:
                 except BadRecord as bad:
                     bad.args = (self.where + str(bad),)
                     raise
-        boxless = [question for scene in scenes.values() for question in scene.questions if question.box is None]
+        boxless = [label for scene in scenes.values() for label in (*scene.questions, *scene.objects) if not label.box]
         if boxless:
-            self.source.report(
-                NO_BOX(f"{self.where}{len(boxless):,} questions have no box", self.file, boxless[0].line)
-            )
+            self.source.report(NO_BOX(f"{self.where}{len(boxless):,} labels have no box", self.file, boxless[0].line))
         for scene in scenes.values():
             scene.templated = bool(scene.objects) or not scene.questions
             if self.columns.exported and not scene.objects:

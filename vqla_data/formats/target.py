@@ -1,7 +1,6 @@
 """What writers stand on: the scenes to write, their file names, and their pictures."""
 
 import re
-import shutil
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -12,12 +11,25 @@ from pathlib import Path
 from PIL import ExifTags, Image
 
 from vqla_data.errors import VqlaError
+from vqla_data.formats.metadata import without_metadata
 from vqla_data.images import IMAGE_SUFFIXES, image_size, load_image, save_image
 from vqla_data.questions.templates import ask
 from vqla_data.runtime.cpus import usable_cpus
-from vqla_data.schema import Frame, QAPair, Scene, SceneObject
+from vqla_data.schema import Box, Frame, FrameKey, QAPair, Scene, SceneObject
+from vqla_data.source.aliases import aliases_for, exported_ids
 from vqla_data.store.dataset import Dataset
 
+EXTRAS: dict[str, tuple[str, Callable[[Scene], int]]] = {
+    "boxless": ("objects without a box", lambda scene: sum(item.box is None for item in scene.objects)),
+    "target": ("objects' targets", lambda scene: sum(bool(item.target) for item in scene.objects)),
+    "also": ("objects' further actions", lambda scene: sum(len(item.also) for item in scene.objects)),
+    "track": ("objects' track ids", lambda scene: sum(bool(item.track) for item in scene.objects)),
+    "tags": ("frames' tags, such as the phase", lambda scene: len(scene.tags)),
+    "time": ("frames' times", lambda scene: scene.frame.time is not None),
+    "complete": ("frames' marks of being completely labelled", lambda scene: scene.complete is not None),
+}
+"""The labels that only some formats hold, each with a phrase for the user and its count in a scene."""
+_STRIPPED = (".jpg", ".jpeg", ".png", ".webp")  # any other picture becomes a PNG, which loses nothing
 _UNSAFE = re.compile(r'[\x00-\x1f<>:"/\\|?*]|^[. ]|[. ]$')
 
 
@@ -32,13 +44,24 @@ def safe_name(video: str) -> str:
 
 
 class Target(ExitStack):
-    """One export in the making. `path` is a temporary folder that appears if the writer returns.
+    """One export in the making. Use it in a `with` block, at whose end all pictures are written.
 
-    With a `suffix`, the export is the one file `path`, without pictures. Use it in a `with` block, at whose end all
-    pictures are written.
+    Args:
+        dataset: what is exported. Its videos' names may be patients': write only those that `scenes` gives.
+        path: a temporary folder that appears if the writer returns.
+        suffix: if given, the export is the one file `path`, without pictures.
+        carries: the `EXTRAS` that the format holds. The others are counted as left out.
+        keep_names: whether videos and pairs go by their own names and ids, and not by aliases.
     """
 
-    def __init__(self, dataset: Dataset, path: Path, suffix: str | None = None) -> None:
+    def __init__(
+        self,
+        dataset: Dataset,
+        path: Path,
+        suffix: str | None = None,
+        carries: tuple[str, ...] = (),
+        keep_names: bool = False,
+    ) -> None:
         super().__init__()
         self.dataset, self.path, self.suffix = dataset, path, suffix
         self.frames = self.pairs = self.images = 0
@@ -48,13 +71,16 @@ class Target(ExitStack):
         """Sentences for the user, such as the setting that a trainer needs."""
         self.boxes: str | None = None
         """The box convention that was asked for, if the writer takes one."""
+        self.aliases = {} if keep_names else aliases_for(dataset.manifest.videos, dataset.workspace)
+        self._keep_names, self._own_names = keep_names, {alias: video for video, alias in self.aliases.items()}
+        self._dropped = [extra for name, extra in EXTRAS.items() if name not in carries]
         self._threads = self.enter_context(ThreadPoolExecutor(usable_cpus()))
-        self._converting: deque[Future[None]] = deque()
+        self._writing: deque[Future[None]] = deque()
         self.callback(self._wait, 0)
 
     def _wait(self, most_pending: int) -> None:
-        while len(self._converting) > most_pending:
-            self._converting.popleft().result()
+        while len(self._writing) > most_pending:
+            self._writing.popleft().result()
 
     def scenes(self, unlabelled: bool = False) -> Iterator[tuple[Scene, list[QAPair]]]:
         """The labelled scenes with their pairs. Go through them once."""
@@ -65,7 +91,17 @@ class Target(ExitStack):
             pairs = ask(scene, self.dataset.manifest.vocabulary.questions)
             self.frames += 1
             self.pairs += len(pairs)
+            for phrase, count in self._dropped:
+                self.left_out[phrase] += count(scene)
+            if not self._keep_names:
+                scene.frame.video = video = self.aliases.get(scene.frame.video, scene.frame.video)
+                for pair, id in zip(pairs, exported_ids(pairs, video), strict=True):
+                    pair.video, pair.id = video, id
             yield scene, pairs
+
+    def own_key(self, frame: Frame) -> FrameKey:
+        """What the dataset calls a frame that `scenes` gave."""
+        return self._own_names.get(frame.video, frame.video), frame.frame
 
     def objects(self, scene: Scene) -> list[SceneObject]:
         """The objects that are labels: those that await review are not."""
@@ -73,6 +109,10 @@ class Target(ExitStack):
         self.left_out["objects that await review"] += len(scene.objects) - len(sure)
         self.left_out["tools outside --tools"] += len(scene.excluded)
         return sure
+
+    def boxed(self, scene: Scene) -> list[tuple[SceneObject, Box]]:
+        """Those of `objects` that have a box, each with it."""
+        return [(item, item.box) for item in self.objects(scene) if item.box]
 
     def stem(self, frame: Frame) -> str:
         """A file name, without suffix, that tells the readers the video and the frame."""
@@ -92,7 +132,10 @@ class Target(ExitStack):
         self.file(name).write_text(text, encoding="utf-8", newline="\n")
 
     def image(self, frame: Frame, stem: str, suffix: str | None = None) -> str | None:
-        """Write the frame, upright and cropped, at `stem` plus a suffix. Gives that name, or None if it is missing."""
+        """Write the frame at `stem` plus a suffix: upright, cropped, and without metadata.
+
+        Gives that name, or None if the picture is missing.
+        """
         if self.suffix:
             return None
         source = self.dataset.image_path(frame)
@@ -102,14 +145,12 @@ class Target(ExitStack):
         if frame.crop is None and (size := image_size(source)) != (frame.width, frame.height):
             raise VqlaError(f"{source} is now {size[0]}×{size[1]}, not what was labelled; build the dataset again.")
         self.images += 1
-        if frame.crop is None and suffix in (None, source.suffix.lower()) and _is_upright(source):
-            name = stem + source.suffix.lower()
-            shutil.copyfile(source, self.file(name))
-        else:
-            name = stem + (suffix or ".png")
-            (file := self.file(name)).touch()  # so that a second frame of this name is noticed
-            self._converting.append(self._threads.submit(lambda: save_image(file, load_image(source, frame.crop))))
-            self._wait(4 * usable_cpus())
+        own = source.suffix.lower()
+        copied = frame.crop is None and suffix in (None, own) and own in _STRIPPED and _is_upright(source)
+        name = stem + (own if copied else suffix or ".png")
+        (file := self.file(name)).touch()  # so that a second frame of this name is noticed
+        self._writing.append(self._threads.submit(_write_picture, source, file, frame.crop, copied))
+        self._wait(4 * usable_cpus())
         return name
 
     def absent_image(self, frame: Frame, stem: str) -> str:
@@ -121,19 +162,29 @@ class Target(ExitStack):
         return VqlaError(f"Pair {pair.id} ({pair.question[:80]!r}) {problem}. Reword it, or export as jsonl or coco.")
 
 
+def _write_picture(source: Path, file: Path, crop: Box | None, copied: bool) -> None:
+    if copied and (content := without_metadata(source.read_bytes())):
+        file.write_bytes(content)
+    else:
+        save_image(file, load_image(source, crop))
+
+
 def _is_upright(path: Path) -> bool:
     """Other programs disagree on EXIF orientation, so an export holds no picture that needs it."""
     with Image.open(path) as image:
-        turnable = "exif" in image.info or image.format == "TIFF"
-        return not turnable or image.getexif().get(ExifTags.Base.Orientation, 1) == 1
+        return "exif" not in image.info or image.getexif().get(ExifTags.Base.Orientation, 1) == 1
 
 
 @dataclass(frozen=True)
 class Writer:
+    """What an export format's module declares, as `WRITER`."""
+
     write: Callable[[Target], None]
     drops: str
     """What the format cannot hold, in a phrase."""
     suffixes: tuple[str, ...] = ()
     """An `out` with one of these suffixes gets the label file alone, not a folder."""
+    carries: tuple[str, ...] = ()
+    """The `EXTRAS` that it holds."""
     takes_boxes: bool = False
     """Whether `--boxes` chooses how it writes boxes."""

@@ -1,6 +1,5 @@
 """Unlabelled footage: video files sampled at `--fps`, or folders of frames."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import partial
@@ -9,7 +8,8 @@ from vqla_data.formats.clips import Clip
 from vqla_data.images import IMAGE_SUFFIXES
 from vqla_data.schema import FrameKey, Rule, Scene
 from vqla_data.source import BadRecord, Reader, Source
-from vqla_data.source.naming import folder_split, identify, name_key, stem, video_name
+from vqla_data.source.frame_names import read_name
+from vqla_data.source.naming import folder_name, folder_split, name_key, natural_order, stem, video_name
 from vqla_data.store.annotations import open_annotations
 from vqla_data.video import VIDEO_SUFFIXES
 from vqla_data.video.sampling import Span
@@ -21,9 +21,10 @@ MIXED = Rule("pictures-beside-videos", "warning", "Build folders of frames as a 
 def _video(source: Source, file: str) -> str:
     """By the pattern, else the file's name, after its folder's if that says something."""
     if source.pattern:
-        if video := identify(file, source.pattern).video:
+        if video := read_name(file, source.pattern).video:
             return video
-    elif folder := identify(f"{file.rpartition('/')[0]}/0.png").video:
+    elif folder := folder_name(file):
+        folder = video_name(folder)
         return stem(file) if name_key(stem(file)).startswith(name_key(folder)) else f"{folder}_{stem(file)}"
     return video_name(stem(file))
 
@@ -37,11 +38,6 @@ def _annotated(source: Source) -> set[FrameKey]:
         return {key for key, edit in store.edits().items() if edit}
 
 
-def _natural(file: str) -> list[tuple[str, int]]:
-    """`part2` comes before `part10`."""
-    return [(text, int(digits or 0)) for text, digits in re.findall(r"(\D*)(\d{0,15})", file)]
-
-
 def _sampled(source: Source, files: list[str]) -> Iterator[Scene]:
     annotated = _annotated(source)
     first_file: dict[str, str] = {}
@@ -51,7 +47,7 @@ def _sampled(source: Source, files: list[str]) -> Iterator[Scene]:
     def wanted(video: str, number: int, span: Span) -> bool:
         return span.is_sampled(source.options.fps) or (video, number + offsets[video]) in annotated
 
-    for file in sorted(files, key=_natural):
+    for file in sorted(files, key=natural_order):
         with source.record(file):
             video = _video(source, file)
             if (first := first_file.setdefault(name_key(video), file)) != file and not source.pattern:

@@ -8,8 +8,9 @@ from vqla_data.formats.target import Target, Writer, number, safe_name
 from vqla_data.questions.templates import ask
 from vqla_data.schema import Box, Frame, QAPair, Question, Record, Scene, Split, Wordings
 from vqla_data.source import UNREADABLE, BadRecord, Reader, Source
-from vqla_data.source.faults import EMPTY
-from vqla_data.source.naming import folder_split, identify, stem
+from vqla_data.source.faults import EMPTY, NO_BOX
+from vqla_data.source.frame_names import read_name
+from vqla_data.source.naming import folder_split, stem
 from vqla_data.source.parsing import parse_number
 from vqla_data.source.source import Crops, Size
 from vqla_data.store.records import to_line
@@ -17,6 +18,7 @@ from vqla_data.store.records import to_line
 ENDOVIS_SIZE = (1280, 1024)
 INDEX = "vqla-frames.jsonl"
 _ENDING = re.compile(r"(?:_QAL?)?\.txt$", re.IGNORECASE)
+_FOUR_NUMBERS = re.compile(r"\d(?:\s{0,3}[,;]\s{0,3}-?[\d.]{1,20}){3}[\s\])]{0,9}$")  # a box whose `|` was lost
 _LINE_END = re.compile(r"\r\n?|\n")
 
 
@@ -43,7 +45,7 @@ def label_files(source: Source, anywhere: bool = False) -> list[str]:
     """The text files in `vqla` folders. Failing those, the ones named `_QA` or, with `anywhere`, after a frame."""
     texts = source.files(".txt")
     # A file with neither the ending nor a frame number is a note or a list.
-    frames = [file for file in texts if _is_marked(file) or identify(file, source.pattern).number is not None]
+    frames = [file for file in texts if _is_marked(file) or read_name(file, source.pattern).number is not None]
     return (
         [file for file in frames if "/vqla/" in f"/{file}".lower()]
         or list(filter(_is_marked, frames))
@@ -54,8 +56,10 @@ def label_files(source: Source, anywhere: bool = False) -> list[str]:
 
 def parse_line(text: str, line: int | None = None) -> Question:
     fields = text.strip().removesuffix("|").split("|")
-    if len(fields) != 3:
-        raise BadRecord(UNREADABLE, f"'{text[:80]}' is not question|answer|x1,y1,x2,y2")
+    if len(fields) not in (2, 3) or (len(fields) == 2 and _FOUR_NUMBERS.search(fields[1])):
+        raise BadRecord(UNREADABLE, f"'{text[:80]}' is not question|answer|x1,y1,x2,y2 or question|answer")
+    if len(fields) == 2 or not fields[2].strip():
+        return Question(question=fields[0].strip(), answer=fields[1].strip(), line=line)
     numbers = fields[2].strip(" \t[](),;")
     corners = numbers.split(next((mark for mark in ";," if mark in numbers), None))
     if len(corners) != 4:
@@ -79,7 +83,7 @@ def read_files(
 ) -> Iterator[Scene]:
     source.masks_in_label_folders |= any("vqla/" in file.lower() for file in files)
     index = _index(source)
-    seen = set()
+    seen, boxless = set(), []
     for file in files:
         name = _frame_name(file)
         with source.record(file, about=name):
@@ -107,8 +111,11 @@ def read_files(
                 source.report(EMPTY("the file is empty", file, None, key))
             elif questions:
                 frame = source.frame(name, size=size, usual_size=usual, crops=crops)
-                struck = entry.struck if entry else []
+                boxless += [(file, question.line) for question in questions if question.box is None]
+                struck = [":".join([frame.video, *id.split(":")[-3:]]) for id in (entry.struck if entry else ())]
                 yield Scene(frame=frame, questions=questions, templated=False, struck=struck, split=split, file=file)
+    if boxless:
+        source.report(NO_BOX(f"{len(boxless):,} questions have no box", *boxless[0]))
 
 
 def read(source: Source) -> Iterator[Scene]:

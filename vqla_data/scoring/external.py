@@ -10,6 +10,7 @@ from vqla_data.errors import UsageError, VqlaError, first_few, nearest
 from vqla_data.schema import SPLITS, Frame, FrameKey, Prediction, QAPair
 from vqla_data.scoring.metrics import OPEN_ENDED, Mark, Scores, mark, summarise
 from vqla_data.scoring.predictions import Entry, by_id, read_entries
+from vqla_data.source.aliases import real_ids
 from vqla_data.source.naming import SPLIT_NAMES
 from vqla_data.store.dataset import Dataset
 from vqla_data.vlm.choices import Choices
@@ -136,7 +137,8 @@ def score_file(
     path, split = Path(path).expanduser(), SPLIT_NAMES.get(split.lower(), split.lower())
     if split not in SPLITS:
         raise UsageError(f"There is no split '{split}'. {nearest(split, SPLITS)}")
-    given = by_id(read_entries(path), path)
+    own = real_ids(dataset.pairs(), dataset.workspace)  # an export may have given the videos aliases
+    given = {own.get(id, id): entry for id, entry in by_id(read_entries(path), path).items()}
     pairs, found, unknown = [], Counter[str](), dict.fromkeys(given)
     for pair in dataset.pairs():
         if pair.split == split:

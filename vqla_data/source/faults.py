@@ -12,6 +12,10 @@ IMAGE_SIZE = Rule("image-size", "error", "Use the images that were labelled: on 
 IMAGE_AMBIGUOUS = Rule("image-ambiguous", "error", "Give the folder that holds the labelled frames with --images.")
 SIZE_UNKNOWN = Rule("size-unknown", "error", "Give the folder that holds the frames with --images.")
 EMPTY = Rule("frame-empty", "warning", "Nothing is asked about it. Check that nothing is in view.")
+NO_BOX = Rule("box-missing", "warning", "They are kept, and have no box to learn or score.")
+REPEATED = Rule("frame-repeated", "error", "Remove one of them; if they are of two videos, give --video-pattern.")
+COPIES = Rule("frame-copies", "warning", "They were left out: copies would count one frame several times in a score.")
+GUESSED = Rule("videos-guessed", "info", "If a video is cut up or two are joined, give --video-pattern.")
 LEAKING = Rule("source-split-leaks", "warning", "It was not used: this dataset is split by video.")
 
 

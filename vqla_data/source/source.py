@@ -2,11 +2,11 @@
 
 import hashlib
 import os
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
+from urllib.parse import unquote
 
 from pydantic import ValidationError
 
@@ -14,6 +14,7 @@ from vqla_data import limits
 from vqla_data.errors import VqlaError, first_few
 from vqla_data.images import IMAGE_SUFFIXES, image_size
 from vqla_data.schema import UNKNOWN_VIDEO, Box, BuildOptions, Finding, Frame, FrameKey, SourceFile, Vocabulary
+from vqla_data.source.aliases import real_names
 from vqla_data.source.faults import (
     IMAGE_AMBIGUOUS,
     IMAGE_CORRUPT,
@@ -27,7 +28,9 @@ from vqla_data.source.faults import (
 )
 from vqla_data.source.files import is_hidden, printable, walk
 from vqla_data.source.image_index import ImageIndex, in_label_folder
-from vqla_data.source.naming import EXPORTED, compile_pattern, identify, name_key, numbered_video, video_name
+from vqla_data.source.naming import EXPORTED, compile_pattern, name_key, numbered_video, video_name
+from vqla_data.source.numbering import Numbering
+from vqla_data.store.dataset import Dataset
 from vqla_data.store.records import explain
 from vqla_data.store.workspace import Workspace
 
@@ -61,13 +64,14 @@ class Source:
         """A reader sets this, before it asks for a frame, if images in `labels/` or `annotations/` are never frames."""
         self.findings: list[Finding] = []
         self.report = self.findings.append
+        self.after_build: list[Callable[[], None]] = []
+        """What to tidy up once the dataset is stored."""
         self._listing = list(walk(path, workspace.root)) if path.is_dir() else [path.name]
         self._own_video = numbered_video(self.root.name)
+        self._real_names = real_names(workspace)
         self._read: dict[str, str | None] = {}
         self._skipped: dict[str, str] = {}
         self._videos: dict[str, str] = {}
-        self._numbers: dict[str, dict[int, str]] = defaultdict(dict)
-        self._given: dict[tuple[str, str], int] = {}
         self._video_sizes: dict[str, Size | None] = {}
 
     def files(self, *suffixes: str) -> list[str]:
@@ -92,6 +96,19 @@ class Source:
         if self.masks_in_label_folders:
             found = [file for file in found if not in_label_folder(file)]
         return ImageIndex(found, self.pattern)
+
+    @cached_property
+    def numbering(self) -> Numbering:
+        return Numbering(lambda *key: self.images.has(*key), self._annotated_keys(), self.report)
+
+    def _annotated_keys(self) -> dict[str, FrameKey]:
+        """Annotations know a frame by video and number, so once there are some, each picture keeps the two."""
+        if self.workspace.annotations(self.name).exists():
+            with suppress(VqlaError):
+                earlier = Dataset(self.name, self.workspace)
+                if earlier.manifest.options.video_pattern == self.options.video_pattern:
+                    return {scene.frame.path: scene.frame.key for scene in earlier.scenes() if scene.frame.path}
+        return {}
 
     @contextmanager
     def record(self, file: str | None, line: int | None = None, about: str | None = None) -> Iterator[None]:
@@ -134,15 +151,16 @@ class Source:
             raise BadRecord(NOT_UTF8, "the text is not UTF-8", data.count(b"\n", 0, error.start) + 1) from error
 
     def _spelled(self, video: str | None) -> str:
-        """One spelling for each video: the first that was met."""
+        """One spelling for each video: the first that was met. An export's aliases get their names back."""
         video = video or self._own_video
+        video = video and self._real_names.get(video, video)
         return self._videos.setdefault(name_key(video), video) if video else UNKNOWN_VIDEO
 
     def key(self, name: str) -> FrameKey | None:
         """The video and frame number that a name tells, if it tells both."""
-        video, number = identify(name, self.pattern)
+        video, number, _, ending, *_ = self.images.tell(name)
         video = self._spelled(video)
-        return None if video == UNKNOWN_VIDEO or number is None else (video, number)
+        return None if video == UNKNOWN_VIDEO or number is None or ending else (video, number)
 
     def frame(
         self,
@@ -161,11 +179,18 @@ class Source:
         override what the name says.
         """
         name = name.replace("\\", "/")
-        told = identify(name, self.pattern)
-        video, number = video_name(video) if video else told.video, told.number if number is None else number
-        found = self.images.find(name, video, number)
+        if "%" in name and not self.images.find(name) and self.images.find(unquote(name)):
+            name = unquote(name)  # Label Studio names label files after the picture's address
+        told, guessed = self.images.tell(name), not video and number is None
+        if video:
+            told = told._replace(video=video_name(video))
+        if number is not None:
+            told = told._replace(number=number, ending="", original=None)
+        found = self.images.find(name, told)
         path, crop = found[0] if found else None, None
-        video = self._spelled(video or (self.images.identities[found[0]].video if len(found) == 1 else None))
+        if len(found) == 1 and not told.video:
+            told = self.images.tell(found[0]) if guessed else told._replace(video=self.images.tell(found[0]).video)
+        video, number = self._spelled(told.video), told.number
         try:
             if len(found) > 1:
                 raise BadRecord(IMAGE_AMBIGUOUS, f"'{name}' could mean {first_few(found)}")
@@ -185,8 +210,7 @@ class Source:
         except BadRecord as bad:
             bad.key = None if video == UNKNOWN_VIDEO or number is None else (video, number)
             raise
-        if number is None or video == UNKNOWN_VIDEO:
-            number = self._free_number(video, path or name, number or 0)
+        video, number = self.numbering.key(path or name, video, told, guessed)
         return Frame(
             collection=self.collection, video=video, frame=number, path=path, width=size[0], height=size[1], crop=crop
         )
@@ -202,21 +226,10 @@ class Source:
     def _video_size(self, video: str, crops: Crops | None) -> Size | None:
         if video not in self._video_sizes:
             self._video_sizes[video] = None
-            if video != UNKNOWN_VIDEO and (other := self.images.any_of(video)):
+            if video != UNKNOWN_VIDEO and (others := self.images.of_video(video)):
                 with suppress(BadRecord):
-                    self._video_sizes[video] = self._measure(other, crops)[0]
+                    self._video_sizes[video] = self._measure(others[0], crops)[0]
         return self._video_sizes[video]
-
-    def _free_number(self, video: str, name: str, wanted: int) -> int:
-        """Names that do not tell their video or number still get one frame each."""
-        if (video, name) not in self._given:
-            taken = self._numbers[video]
-            if wanted in taken:
-                wanted = next(reversed(taken)) + 1
-            while wanted in taken or (video != UNKNOWN_VIDEO and self.images.has(video, wanted)):
-                wanted += 1
-            taken[wanted], self._given[video, name] = name, wanted
-        return self._given[video, name]
 
     def account(self) -> Iterator[SourceFile]:
         """Every file of the source, as read or as skipped with the reason."""

@@ -3,6 +3,7 @@
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
+from itertools import chain, dropwhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -20,6 +21,7 @@ VIDEO_SUFFIXES = (
 _REORDERED_FRAMES = 16
 _END_TOLERANCE = 0.5  # seconds by which a healthy file's stated length may exceed its packets
 _CLOCK_RESET = 0.5  # seconds; timestamps that step back by less are jitter
+_SEEK_MARGIN = 0.5  # seconds; an index may list keyframes by when they are decoded, which is before they are shown
 _TIME_TOLERANCE = 1e-4
 
 
@@ -123,6 +125,17 @@ class Video:
             return self._frames(None)
         return self._frames_from(*start)
 
+    def seek(self, time: float) -> Iterator[VideoFrame]:
+        """The frames from the one nearest to `time` seconds on. Their numbers are estimated from the stated rate."""
+        earliest = time - 0.5 / self.rate
+        frames = dropwhile(lambda frame: frame.time < earliest, self._frames(max(earliest, 0)))
+        first = next(frames, None)
+        if first is None or first.time > time + 1:  # a file without an index may seek past it
+            frames = dropwhile(lambda frame: frame.time < earliest, self._frames(None))
+            first = next(frames, None)
+        for frame in chain([first], frames) if first else ():
+            yield VideoFrame(round(frame.time * self.rate), frame.time, frame._decoded)
+
     def _frames_from(self, number: int, time: float) -> Iterator[VideoFrame]:
         frames = (frame for frame in self._frames(time) if frame.time > time - _TIME_TOLERANCE)
         first = next(frames, None)
@@ -171,8 +184,8 @@ class Video:
         with self._open() as (container, stream):
             reached, begun = 0.0, False
             try:
-                if seek and not container.format.flags & av.format.Flags.ts_discont.value:
-                    container.seek(int((self._origin + seek) / stream.time_base), stream=stream)
+                if seek and seek > _SEEK_MARGIN and not container.format.flags & av.format.Flags.ts_discont.value:
+                    container.seek(int((self._origin + seek - _SEEK_MARGIN) / stream.time_base), stream=stream)
                 for packet in container.demux():
                     # Where only the whole file states a length, that may be the sound's.
                     if packet.pts is not None and (packet.stream_index == stream.index or not stream.duration):

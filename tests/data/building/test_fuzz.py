@@ -14,7 +14,8 @@ from tests.data.building.sources import HOOK, LOCATION, put, xml
 from vqla_data import VqlaError, build_dataset
 from vqla_data.questions.vocabulary_file import load_vocabulary
 from vqla_data.schema import Vocabulary
-from vqla_data.source.naming import EXPORTED, identify, name_key
+from vqla_data.source.frame_names import read_name
+from vqla_data.source.naming import EXPORTED, name_key
 
 fuzz = settings(derandomize=True, database=None, deadline=None, max_examples=int(os.environ.get("VQLA_FUZZ", 40)))
 PIECES = [
@@ -103,6 +104,6 @@ def test_vocabulary(content):
 @given(st.lists(st.sampled_from([*PIECES, "frame", "seq", "007", ".png", "v1"]) | st.text(max_size=3)).map("".join))
 def test_names(path):
     for pattern in (None, EXPORTED):
-        video, number = identify(path, pattern)
+        video, number, *_ = read_name(path, pattern)
         assert number is None or 0 <= number < 2**53
         assert video is None or (video.strip() and name_key(video) == name_key(video.strip()))

@@ -201,7 +201,7 @@ def test_spellings_give_the_class_of_the_question_type(source):
         ("Where is staplr located?|left-top|11,21,41,51", "answer-unknown", "Did you mean 'stapler'?"),
         ("Where is stapler located?|Idle|11,21,41,51", "answer-wrong-type", "is an action"),
         ("Where is stapler located?||11,21,41,51", "text-invalid", "empty"),
-        ("Where is stapler located?|left-top", "unreadable", "is not question|answer"),
+        ("Where is stapler located?|left-top 1,2,30,40", "unreadable", "is not question|answer"),
         ("Where is stapler located?|left-top|11,21,41", "unreadable", "four numbers"),
         ("Where is stapler located?|left-top|11,5,21,5,41,51", "unreadable", "four numbers"),
         ("Where is stapler located?|left-top|11,nan,41,51", "unreadable", "not a number"),

@@ -18,6 +18,7 @@ from vqla_data.formats.export import export_dataset
 from vqla_data.formats.target import Target
 from vqla_data.images import load_image
 from vqla_data.schema import Box
+from vqla_data.source.aliases import aliases_for
 
 pytestmark = pytest.mark.usefixtures("workspace")
 VIDEOS = {"train": ["seq_1", "hernie é"], "val": ["12"], "test": ["a test"]}
@@ -109,9 +110,10 @@ def test_vqla_holds_the_features(tmp_path, monkeypatch):
     rows = [Row(*row) for row, *_ in Fingerprints(dataset).pictures(dataset.frames("train").values(), [])]
     with write_features(feature_path(dataset, RESNET18, "train"), RESNET18, "r", (5, 5), 2) as writer:
         writer.append(rows, features=values)
-    out = export_dataset(dataset, "vqla", tmp_path / "out").path
+    done = export_dataset(dataset, "vqla", tmp_path / "out")
+    out, alias = done.path, aliases_for(dataset.manifest.videos, dataset.workspace)
     for row, expected in zip(rows, values, strict=True):
-        with h5py.File(out / row.video / "vqla/img_features/5x5/frame066.hdf5") as file:
+        with h5py.File(out / alias.get(row.video, row.video) / "vqla/img_features/5x5/frame066.hdf5") as file:
             assert np.array_equal(file["visual_features"], expected)
 
 
@@ -125,7 +127,7 @@ def test_text_stays_text(tmp_path):
     dataset = build_dataset("table", tmp_path / "s")
     for name in ("a.csv", "a.xlsx"):
         path = export_dataset(dataset, "table", tmp_path / name).path
-        assert [pair.question for pair in build_dataset("table", path, "back").pairs()] == texts
+        assert [pair.question for pair in build_dataset("table", path, name).pairs()] == texts
     assert ",'=1+1," in (tmp_path / "a.csv").read_text(encoding="utf-8")
     assert openpyxl.load_workbook(tmp_path / "a.xlsx").active["H2"].data_type == "s"
     with pytest.raises(VqlaError, match="<script>"):

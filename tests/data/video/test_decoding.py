@@ -31,6 +31,7 @@ def test_healthy_files_give_every_frame_with_its_time(tmp_path, name):
     assert [frame.time for frame in frames] == pytest.approx([n / 25 for n in range(26)])
     assert (video.damage, video.missing_end) == ([], 0)
     assert shown(video.frames(start=(17, frames[17].time))) == [(n, n) for n in range(17, 26)]
+    assert shown(video.seek(0.61)) == [(n, n) for n in range(15, 26)]
     assert [number_shown(pixels) for pixels in load_clip(video.path, 4)] == [3, 9, 16, 22]
 
 
