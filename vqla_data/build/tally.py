@@ -11,7 +11,7 @@ MISSING = Rule("image-missing", "warning", "Put the frames there, or give their 
 SEVERAL = Rule("several-answers", "info", "Scoring accepts any of a question's answers; nothing needs doing.")
 UNSEEN = Rule("test-class-unseen", "warning", "Train on a video that has them, or expect these pairs to be missed.")
 FREE_TEXT = Rule("question-free", "info", "If one is a template's question in other words, say so with --vocabulary.")
-NO_PAIRS = Rule("questions-unsupported", "warning", "docs/datasets.md says which labels each type of question needs.")
+NO_PAIRS = Rule("questions-unsupported", "warning", "docs/questions.md says which labels each type of question needs.")
 UNASKED = Rule("labels-unasked", "info", "Name their types in --questions, or give --questions all.")
 RULES = (MISSING, SEVERAL, UNSEEN, FREE_TEXT, NO_PAIRS, UNASKED)
 
