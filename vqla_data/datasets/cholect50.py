@@ -7,7 +7,8 @@ from pydantic import Field
 
 from vqla_data.datasets.numbered_frames import IN_VIDEO_FOLDER, NumberedFrames, listed_split, video_number
 from vqla_data.datasets.vocabularies import CHOLECT50
-from vqla_data.formats.reading import Entry, box_of, checked, parse_json
+from vqla_data.formats.entries import Entry, checked, parse_json
+from vqla_data.formats.reading import box_of
 from vqla_data.schema import Frame, Interaction, Scene, SceneObject
 from vqla_data.source import UNREADABLE, BadRecord, Reader, Source
 

@@ -5,7 +5,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from vqla_data.formats.reading import Entry, box_of
+from vqla_data.formats.entries import Entry
+from vqla_data.formats.reading import box_of
 from vqla_data.schema import Box
 from vqla_data.source import UNREADABLE, BadRecord
 from vqla_data.source.source import Size

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from vqla_data.datasets.coco_boxes import CocoFile, CocoImage
 from vqla_data.datasets.layouts import pass_over
 from vqla_data.datasets.numbered_frames import NumberedFrames
+from vqla_data.formats.entries import checked, parse_json
 from vqla_data.formats.mask_regions import MaskClass, MaskObjects, decode, in_threads, objects_in
-from vqla_data.formats.reading import checked, parse_json, split_named
+from vqla_data.formats.reading import split_named
 from vqla_data.questions.names import fold
 from vqla_data.schema import Scene, SceneObject, Split, Vocabulary
 from vqla_data.source import UNREADABLE, BadRecord, Reader, Source

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from vqla_data.datasets.coco_boxes import CocoBox, CocoFile, name_of
 from vqla_data.datasets.numbered_frames import IN_VIDEO_FOLDER, NumberedFrames, listed_split
 from vqla_data.datasets.vocabularies import PSI_AVA
-from vqla_data.formats.reading import checked, parse_json
+from vqla_data.formats.entries import checked, parse_json
 from vqla_data.schema import Frame, Interaction, Scene, SceneObject
 from vqla_data.source import UNREADABLE, BadRecord, Reader, Source
 

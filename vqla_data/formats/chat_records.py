@@ -5,19 +5,19 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import AliasChoices, Field
 
-from vqla_data.formats import reading
+from vqla_data.formats.entries import Entry, parse_json
 from vqla_data.source import UNREADABLE, BadRecord, Source
 from vqla_data.vlm.convention import Numbers
 
 _USER, _ASSISTANT = ("user", "human"), ("assistant", "gpt", "model")
 
 
-class _Part(reading.Entry):
+class _Part(Entry):
     text: str | None = None
     image: str | None = None
 
 
-class _Turn(reading.Entry):
+class _Turn(Entry):
     role: str = Field(validation_alias=AliasChoices("role", "from"))
     content: str | list[_Part] = Field(validation_alias=AliasChoices("content", "value"))
 
@@ -30,7 +30,7 @@ class _Turn(reading.Entry):
         return "\n".join(part.text for part in self.parts if part.text)
 
 
-class _Objects(reading.Entry):
+class _Objects(Entry):
     """ms-swift's names and boxes, which fill `<ref-object>` and `<bbox>` in their order."""
 
     ref: list[str] = []
@@ -48,7 +48,7 @@ class Exchange(NamedTuple):
     convention: str = "pixels"
 
 
-class ChatRecord(reading.Entry):
+class ChatRecord(Entry):
     """One picture and a conversation about it."""
 
     images: str | list[str] | None = Field(
@@ -100,7 +100,7 @@ def _documents(source: Source, file: str) -> Iterator[tuple[int | None, Any]]:
     """The file's one JSON value or, whatever its suffix, each of its lines."""
     text = source.read_text(file)
     try:
-        yield None, reading.parse_json(text)
+        yield None, parse_json(text)
         return
     except BadRecord:
         if not (file.lower().endswith(".jsonl") or text.lstrip().partition("\n")[0].rstrip().endswith("}")):
@@ -108,7 +108,7 @@ def _documents(source: Source, file: str) -> Iterator[tuple[int | None, Any]]:
     for line, content in enumerate(text.split("\n"), 1):
         with source.record(file, line):
             if content.strip():
-                yield line, reading.parse_json(content)
+                yield line, parse_json(content)
 
 
 def entries(source: Source, file: str) -> list[tuple[int | None, str, Any]]:

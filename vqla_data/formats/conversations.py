@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from vqla_data.formats import reading
 from vqla_data.formats.chat_records import ChatRecord, Exchange, entries
+from vqla_data.formats.entries import checked
 from vqla_data.questions.templates import FREE, match_template
 from vqla_data.questions.types import TYPES
 from vqla_data.schema import Frame, FrameKey, Question, Rule, Scene
@@ -106,7 +107,7 @@ def read(source: Source) -> Iterator[Scene]:
                 source.skip(file, "holds no conversations")
             for line, what, entry in found:
                 with source.record(file, line):
-                    record = reading.checked(ChatRecord, entry, what)
+                    record = checked(ChatRecord, entry, what)
                     name, exchanges = record.image(), record.exchanges()
                     size = (record.width, record.height) if record.width and record.height else None
                     if (name, size) not in known:

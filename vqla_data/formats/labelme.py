@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from vqla_data.formats import reading
-from vqla_data.formats.reading import Entry, checked
+from vqla_data.formats.attributes import to_object
+from vqla_data.formats.entries import Entry, checked, parse_json
 from vqla_data.schema import Box, Scene, SceneObject
 from vqla_data.source import UNREADABLE, BadRecord, Reader, Source
 from vqla_data.source.naming import folder_split
@@ -51,9 +52,11 @@ def _objects(source: Source, file: str, shapes: list[_Shape]) -> list[SceneObjec
             not_read["points and lines"] += 1
         elif shape.label not in NO_OBJECT:
             box, key = _extent(shape), (shape.label, place if shape.group_id is None else shape.group_id)
-            item = objects.setdefault(key, SceneObject(name=shape.label, kind="object", operated=False))
+            piece = to_object(shape.label, box, (shape.attributes or {}).items(), operated=False)
+            item = objects.setdefault(key, piece)
             item.box = box.union(item.box or box)
-            item.action = item.action or reading.action_in((shape.attributes or {}).items())
+            if not item.interactions:
+                item.action, item.target, item.also = piece.action, piece.target, piece.also
     reading.report_not_read(source, file, not_read)
     return list(objects.values())
 
@@ -71,7 +74,7 @@ def read(source: Source) -> Iterator[Scene]:
     names = reading.ImageNames(source, files)
     for file in files:
         with source.record(file, about=file):
-            data = reading.parse_json(source.read_text(file))
+            data = parse_json(source.read_text(file))
             if not isinstance(data, dict) or "shapes" not in data:
                 source.skip(file, "not a LabelMe file")
                 continue

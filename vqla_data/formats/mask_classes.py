@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+from vqla_data.formats.entries import parse_json
 from vqla_data.formats.mask_regions import COLOUR, MaskClass
-from vqla_data.formats.reading import parse_json
 from vqla_data.formats.sheets import read_sheets
 from vqla_data.questions.names import Names, fold
 from vqla_data.schema import ObjectKind
