@@ -51,9 +51,9 @@ def _rows(source: Source, file: str) -> Rows:
 
 def _tools(line: int, cells: dict[str, str]) -> list[SceneObject]:
     for name, cell in cells.items():
-        if cell not in ("0", "1"):
+        if cell.removesuffix(".0") not in ("0", "1"):
             raise BadRecord(UNREADABLE, f"{name} is '{cell[:40]}', not 0 or 1", line)
-    return [SceneObject(name=name, line=line) for name, cell in cells.items() if cell == "1"]
+    return [SceneObject(name=name, line=line) for name, cell in cells.items() if float(cell)]
 
 
 def _within(clip: Clip, numbers: set[int]) -> set[int]:

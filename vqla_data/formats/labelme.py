@@ -27,9 +27,9 @@ class _Shape(Entry):
 class _File(Entry):
     shapes: list[_Shape]
     flags: dict[str, bool] | str | None = None
-    imagePath: str | None = None
-    imageWidth: int | None = None
-    imageHeight: int | None = None
+    imagepath: str | None = None
+    imagewidth: int | None = None
+    imageheight: int | None = None
 
 
 def _extent(shape: _Shape) -> Box:
@@ -64,9 +64,9 @@ def _objects(source: Source, file: str, shapes: list[_Shape]) -> list[SceneObjec
 def _image_name(source: Source, file: str, document: _File, names: reading.ImageNames) -> str:
     """`imagePath` goes stale when files are renamed, so the picture beside the file and named like it comes first."""
     beside = names(file.rpartition("/")[2][: -len(".json")] + ".png", file)
-    if beside in source.images.identities or not document.imagePath:
+    if beside in source.images.identities or not document.imagepath:
         return beside
-    return names(document.imagePath, file)
+    return names(document.imagepath, file)
 
 
 def read(source: Source) -> Iterator[Scene]:
@@ -79,7 +79,7 @@ def read(source: Source) -> Iterator[Scene]:
                 source.skip(file, "not a LabelMe file")
                 continue
             document = checked(_File, data, "the LabelMe file")
-            width, height = document.imageWidth, document.imageHeight
+            width, height = document.imagewidth, document.imageheight
             flags = document.flags if isinstance(document.flags, dict) else {}
             yield Scene(
                 frame=source.frame(

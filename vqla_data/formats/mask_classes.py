@@ -36,7 +36,7 @@ class ClassTable(NamedTuple):
 
 def _value(given: object) -> int:
     """A class number, or a colour as `#rrggbb` or as three numbers."""
-    text = str(given).strip()
+    text = str(given).strip().removesuffix(".0")
     if re.fullmatch(r"#?[0-9a-fA-F]{6}", text):
         return COLOUR + int(text.lstrip("#"), 16)
     if re.fullmatch(r"\d{1,5}", text):
@@ -114,13 +114,14 @@ def read_class_table(source: Source, file: str) -> ClassTable:
         name, values = str(_first(row, _NAME) or "").strip(), _values(row)
         if not name or not values:
             raise BadRecord(UNREADABLE, f"the entry {str(dict(row))[:80]} needs a name, and a value or a colour")
-        if _NO_CLASS.fullmatch(fold(name)):
+        kind = fold(str(_first(row, ("kind", "type", "supercategory"))))
+        if _NO_CLASS.fullmatch(fold(name)) or kind == "background":
             table.ignored.update(values)
             continue
         if row.get("place") == 0:
             message = f"the first name, '{name}', would be the value 0; start the list with `background`"
             raise BadRecord(UNREADABLE, f"{message}, or give each class its value")
-        said = _KINDS.get(fold(str(_first(row, ("kind", "type", "supercategory")))), "object")
+        said = _KINDS.get(kind, "object")
         for value in values:
             if (other := table.classes.setdefault(value, MaskClass(name, names.kind_of(name, said)))).name != name:
                 raise BadRecord(UNREADABLE, f"'{other.name}' and '{name}' have the same value or colour")
