@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from vqla_data.features.recipe import recipe_for as recipe_for
     from vqla_data.features.torch_dataset import FeatureDataset as FeatureDataset
     from vqla_data.formats.export import export_dataset as export_dataset
+    from vqla_data.housekeeping import remove_dataset as remove_dataset
+    from vqla_data.housekeeping import rename_dataset as rename_dataset
+    from vqla_data.inventory import list_workspace as list_workspace
     from vqla_data.store.dataset import Dataset as Dataset
     from vqla_data.store.workspace import Workspace as Workspace
 
@@ -28,8 +31,11 @@ __getattr__ = lazy_exports(
     build_dataset="build.pipeline",
     export_dataset="formats.export",
     extract_features="features.extract",
+    list_workspace="inventory",
     open_dataset="build.refresh",
     recipe_for="features.recipe",
+    remove_dataset="housekeeping",
+    rename_dataset="housekeeping",
     validate_dataset="build.validate",
     FeatureDataset="features.torch_dataset",
 )

@@ -1,6 +1,6 @@
 """The dataset card, in the Hugging Face form. Every build writes it, so nothing heavy is imported.
 
-A card is made to be shared: it holds no path of the machine that built it.
+A card is made to be shared: it holds no path, file name or private video's name.
 """
 
 import json
@@ -14,6 +14,7 @@ from vqla_data.errors import first_few
 from vqla_data.pages.table import Column, Table
 from vqla_data.pages.text import markdown_text, to_markdown
 from vqla_data.schema import Finding, Manifest, Severity
+from vqla_data.source.operations import public_operation
 from vqla_data.store.dataset import PAIRS
 
 MOST_ROWS = 50
@@ -75,30 +76,32 @@ def _source(manifest: Manifest) -> str:
         *(("Skipped files", f"{count:,} ({reason})") for reason, count in manifest.files_skipped.items()),
         ("Labelled organs and tools", first_few(manifest.labelled, MOST_ROWS) or "none"),
     ]
+    vocabulary = manifest.vocabulary
+    named = {"Actions": vocabulary.actions, "Targets": vocabulary.targets}
+    named |= {f"Frame tag {tag}": values for tag, values in vocabulary.tags.items()}
+    facts += [(title, first_few(names, MOST_ROWS)) for title, names in named.items() if names]
+    if options.questions:
+        facts.append(("Question types asked for", ", ".join(options.questions)))
     if options.tools:
         facts.append(("Restricted to the tools", first_few(options.tools, MOST_ROWS)))
     if options.max_frames:
         facts.append(("Sample", f"at most {options.max_frames:,} frames of each split, seeded"))
-    return "\n".join(f"- **{name}:** {markdown_text(value)}" for name, value in facts)
-
-
-def _shareable(finding: Finding, manifest: Manifest) -> str:
-    text = ": ".join(filter(None, (finding.file, finding.message)))
-    paths = {manifest.image_root: "IMAGES", manifest.source: "SOURCE"}
-    for path in sorted(paths, key=len, reverse=True):
-        text = text.replace(path, paths[path])
-    return text
+    return "\n".join(f"- **{markdown_text(name)}:** {markdown_text(value)}" for name, value in facts)
 
 
 def _splits(manifest: Manifest) -> str:
     videos = defaultdict(list)
     for video, split in manifest.videos.items():
         videos[split].append(video)
+    public = credit(manifest).origin != UNKNOWN and all(
+        public_operation(manifest.reader, video) for video in manifest.videos
+    )
     rows = (
-        (split, counts.frames, counts.pairs, len(counts.classes), len(videos[split]), first_few(videos[split], 20))
+        (split, counts.frames, counts.pairs, len(counts.classes), len(videos[split]))
+        + (first_few(videos[split], 20),) * public
         for split, counts in manifest.splits.items()
     )
-    return _table(("split", "frames", "pairs", "classes", "videos", "which"), rows)
+    return _table(("split", "frames", "pairs", "classes", "videos") + ("which",) * public, rows)
 
 
 def _counts(manifest: Manifest, field: str, heading: str) -> str:
@@ -109,20 +112,16 @@ def _counts(manifest: Manifest, field: str, heading: str) -> str:
 
 
 def _faults(manifest: Manifest, findings: Iterable[Finding]) -> str:
-    groups = defaultdict(list)
-    for finding in findings:
-        groups[get_args(Severity).index(finding.severity), finding.code].append(finding)
-    rows = (
-        (first.severity, first.code, len(group), _shareable(first, manifest))
-        for _, group in sorted(groups.items())
-        for first in group[:1]
-    )
+    """Only codes and counts: the messages name files and videos."""
+    counts = Counter((finding.severity, finding.code) for finding in findings)
+    rows = ((*kind, counts[kind]) for kind in sorted(counts, key=lambda k: (get_args(Severity).index(k[0]), k[1])))
     counted = {
         "frames have no image": manifest.missing_frames,
         "frames are not labelled yet": manifest.unlabelled_frames,
+        "frames were left out because they were not on disk": manifest.frames_left_out,
         "invalid records were left out": manifest.skipped_records,
     }
-    table = _table(("severity", "code", "count", "the first"), rows, "The build found none.")
+    table = _table(("severity", "code", "count"), rows, "The build found none.")
     return " ".join(f"{count:,} {what}." for what, count in counted.items() if count) + f"\n\n{table}"
 
 
@@ -138,7 +137,8 @@ def render_card(manifest: Manifest, findings: Iterable[Finding]) -> str:
         "Files": (
             "`qa.jsonl` holds one pair a line, each with its `split`; `scenes.jsonl` the frames and their objects; "
             "`findings.jsonl` every fault; `files.jsonl` the SHA-256 of each label file of the source. The frames are "
-            "not included. A box is `x1, y1, x2, y2` in pixels: 0-based, origin top left, `x2` and `y2` exclusive.\n\n"
+            "not included. Unlike this card, these files name the videos and files of the source. "
+            "A box is `x1, y1, x2, y2` in pixels: 0-based, origin top left, `x2` and `y2` exclusive.\n\n"
             + _table(("file", "SHA-256"), manifest.checksums.items())
         ),
     }

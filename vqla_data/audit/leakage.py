@@ -117,9 +117,8 @@ def describe_leaks(leaks: Sequence[Leak], held_out: Split, used: Split) -> Itera
     for video, same, _ in leaks:
         if same:
             others = dict.fromkeys(other.name for other in same if other.name != video.name)
-            holding, using = sides[
-                f"{video.name} (the same operation as {first_few(others)})" if others else video.name
-            ]
+            alias = f" (the same operation as {first_few(others)})" if others else ""
+            holding, using = sides[video.name + alias]
             holding[video.dataset] = None
             using.update(dict.fromkeys(other.dataset for other in same))
     names = defaultdict(list)

@@ -24,7 +24,7 @@ MOST_MAPS, MOST_FRAMES, MOST_COPIES = 16, 8, 6
 def _labels(scene: Scene) -> list[tuple[str, Box]]:
     """The scene's objects or, where only pairs were imported, their boxes."""
     if scene.objects:
-        return [(item.name, item.box) for item in scene.objects]
+        return [(item.name, item.box) for item in scene.objects if item.box]
     boxed = sorted(scene.questions, key=lambda question: question.type != "action")
     return list({q.subject or q.answer: q.box for q in boxed if q.box}.items())
 
@@ -69,7 +69,7 @@ def _galleries(dataset: Dataset) -> tuple[Gallery, Gallery]:
             scene.frame,
             [Drawn(box, name, TRUTH) for name, box in _labels(scene)],
             f"{scene.frame.video}, frame {scene.frame.frame}",
-            scene.split,
+            ", ".join([scene.split, *scene.tags.values()]),
         )
         for scene in samples.values()
     )
@@ -84,6 +84,7 @@ def _copies(audit: Audit, datasets: dict[str, Dataset]) -> Iterator[Figure | Non
 
 
 def write_audit_page(path: Path, audit: Audit, datasets: Sequence[Dataset]) -> None:
+    """Write the audit of these datasets, with maps of their boxes and sample frames."""
     splits = [counts for summary in audit.datasets.values() for counts in summary.splits.values()]
     last = audit.stages[-1]
     facts = [
@@ -96,7 +97,7 @@ def write_audit_page(path: Path, audit: Audit, datasets: Sequence[Dataset]) -> N
     copies = list(filter(None, _copies(audit, {dataset.name: dataset for dataset in datasets})))
     copy_gallery = Gallery("Examples: each held-out frame, then its copy", copies, "frames")
     page.add("Findings", [Findings(audit.findings) if audit.findings else None, copy_gallery])
-    page.add("Stages", [tables.size_table(audit), tables.overlap_table(audit)])
+    page.add("Stages", [tables.size_table(audit), tables.label_table(audit), tables.overlap_table(audit)])
     legend = "At each stage a class is new (green), overlapping with earlier stages (blue), or old-only (orange)."
     page.add("Classes", [legend, tables.class_table(audit), tables.class_table(audit, by_subject=True)])
     page.add(

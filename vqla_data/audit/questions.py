@@ -15,6 +15,21 @@ IMBALANCE = 10
 GUESSABLE_ACCURACY = 90
 
 
+def _count_labels(dataset: Dataset) -> tuple[dict[str, dict[str, int]], int]:
+    """The scenes' labels by kind, whether or not they are asked about, and how many objects have no box."""
+    labels, without_box = defaultdict[str, Counter[str]](Counter), 0
+    for scene in dataset.scenes():
+        for item in scene.objects:
+            labels[item.kind][item.name] += 1
+            without_box += item.box is None
+            for interaction in item.interactions:
+                labels["action"].update(filter(None, [interaction.action]))
+                labels["target"].update(filter(None, [interaction.target]))
+        for tag, value in scene.tags.items():
+            labels[tag][value] += 1
+    return {kind: dict(counts.most_common()) for kind, counts in labels.items() if counts}, without_box
+
+
 def summarise_dataset(dataset: Dataset, blind: Blind) -> DatasetSummary:
     """Count a stage's answers, teach it to `blind`, and score that on its test set."""
     manifest, frames = dataset.manifest, dataset.frames()
@@ -46,15 +61,19 @@ def summarise_dataset(dataset: Dataset, blind: Blind) -> DatasetSummary:
         for type in sorted(answers.keys() | marks.keys())
     }
     videos = Counter(manifest.videos.values())
+    labels, without_box = _count_labels(dataset)
     return DatasetSummary(
         splits=manifest.splits,
         videos={split: videos[split] for split in SPLITS if split in videos},
         counted=counted,
         types=types,
+        labels=labels,
+        objects_without_box=without_box,
     )
 
 
 def question_findings(name: str, summary: DatasetSummary) -> Iterator[Finding]:
+    """Notes on the question types that are very uneven, or that `blind` can answer."""
     for type, found in summary.types.items():
         if (found.imbalance or 0) >= IMBALANCE:
             (first, most), *_, (last, least) = found.answers.items()

@@ -30,6 +30,10 @@ class DatasetSummary(Record):
     videos: dict[Split, int]
     counted: Split = Field(description="The split that classes are counted in: train, or unassigned without one.")
     types: dict[str, QuestionType]
+    labels: dict[str, dict[str, int]] = Field(
+        description="By kind (tool, organ, object, action, target, or a tag), each name's count in all splits."
+    )
+    objects_without_box: int
 
     @property
     def training(self) -> SplitCounts:

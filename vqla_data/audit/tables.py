@@ -5,6 +5,7 @@ from collections import Counter
 from vqla_data.audit.records import UNCHECKED, Audit, StageGroups
 from vqla_data.errors import first_few
 from vqla_data.pages.table import ABSENT, GROUP_NAMES, Cell, Column, Table, number
+from vqla_data.questions.names import fold
 from vqla_data.schema import SplitCounts
 
 MOST_CLASSES = 40
@@ -32,11 +33,34 @@ def size_table(audit: Audit) -> Table:
     return table
 
 
+def label_table(audit: Audit) -> Table:
+    """What the scenes say, also where no question asks it."""
+    names = [Column("dataset", text=True), Column("kind", text=True), Column("labels"), Column("classes")]
+    table = Table("Labels", [*names, Column("commonest", text=True)])
+    for name, summary in audit.datasets.items():
+        for place, (kind, counts) in enumerate(summary.labels.items()):
+            table.add(
+                "" if place else name, kind, f"{sum(counts.values()):,}", f"{len(counts):,}", first_few(counts)
+            )
+    boxless = {name: summary.objects_without_box for name, summary in audit.datasets.items()}
+    table.note = " ".join(f"{count:,} objects of {name} have no box." for name, count in boxless.items() if count)
+    return table
+
+
+def _by_class(counts: dict[str, int], last: StageGroups) -> dict[str, int]:
+    """A stage's counts under the spelling that each class has in the whole sequence."""
+    known = {*last.old_only, *last.overlapping, *last.new}
+    spelling = {fold(name): name for name in sorted(known)}
+    return {name if name in known else spelling.get(fold(name), name): count for name, count in counts.items()}
+
+
 def class_table(audit: Audit, by_subject: bool = False) -> Table:
     """Pairs by class and stage. Classes come in the order in which they first appear."""
 
+    stages = audit.subject_stages if by_subject else audit.stages
+
     def labels(counts: SplitCounts | None) -> dict[str, int]:
-        return {} if counts is None else counts.subjects if by_subject else counts.classes
+        return _by_class(counts.subjects if by_subject else counts.classes, stages[-1]) if counts else {}
 
     train = [labels(summary.training) for summary in audit.datasets.values()]
     test = [labels(summary.splits.get("test")) for summary in audit.datasets.values()]
@@ -45,10 +69,7 @@ def class_table(audit: Audit, by_subject: bool = False) -> Table:
         totals.update(counts)
     shown = [name for name, _ in totals.most_common(MOST_CLASSES)]
     shown.sort(key=lambda name: [name not in counts for counts in train])
-    groups = [
-        {name: group for group in GROUP_NAMES for name in getattr(stage, group)}
-        for stage in (audit.subject_stages if by_subject else audit.stages)
-    ]
+    groups = [{name: group for group in GROUP_NAMES for name in getattr(stage, group)} for stage in stages]
     kind = "subject" if by_subject else "answer"
     table = Table(f"Pairs by {kind}: training (test)", [Column(kind, text=True), *map(Column, audit.datasets)])
     for name in shown:
@@ -81,7 +102,7 @@ def group_table(stages: list[StageGroups], kind: str) -> Table:
 
 
 def overlap_table(audit: Audit) -> Table:
-    classes = {name: summary.training.classes.keys() for name, summary in audit.datasets.items()}
+    classes = {name: set(_by_class(s.training.classes, audit.stages[-1])) for name, s in audit.datasets.items()}
     table = Table(
         "Answers that two stages share",
         [Column("", text=True), *map(Column, classes)],

@@ -10,6 +10,7 @@ from vqla_data.pages.text import print_table
 def print_audit(audit: Audit) -> None:
     shown = (
         tables.size_table(audit),
+        tables.label_table(audit),
         tables.class_table(audit),
         tables.group_table(audit.stages, "answer"),
         tables.question_table(audit),

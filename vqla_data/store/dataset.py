@@ -40,6 +40,7 @@ class Dataset:
                 f"--workspace. {nearest(name, workspace.dataset_names())}"
             )
         self.manifest = read_document(self.folder / MANIFEST, Manifest, "build the dataset again")
+        self.manifest.name = name  # its folder may have been renamed or copied
 
     def _read(self, file: str, record: type[R]) -> Iterator[R]:
         if file_sha256(self.folder / file) != self.manifest.checksums[file]:

@@ -36,6 +36,11 @@ class Workspace:
     def annotations(self, name: str) -> Path:
         return self.root / "annotations" / f"{checked_name(name)}.sqlite"
 
+    def annotation_files(self, name: str) -> list[Path]:
+        """Those that exist of the annotations, their journal and their rescue copies."""
+        path = self.annotations(name)
+        return sorted([*path.parent.glob(f"{name}@*.sqlite"), *filter(Path.exists, [path, Path(f"{path}-journal")])])
+
     def frames(self, name: str) -> Path:
         """Frames that were sampled from video files."""
         return self.root / "frames" / checked_name(name)
@@ -73,15 +78,18 @@ class Workspace:
 
     def names_now(self, name: str) -> list[str]:
         """The datasets that have this name, or had it before they were renamed. Runs know them by the old name."""
-        former = self._former_names()
-        renamed = [new for new in self.dataset_names() if new != name and name in former.get(new, ())]
-        return [name] * (name in self.dataset_names()) + renamed
+        built = self.dataset_names()
+        return [found for found in dict.fromkeys([name, *self.renamed_from(name)]) if found in built]
+
+    def renamed_from(self, name: str) -> list[str]:
+        """The names that datasets of this name were last given."""
+        return [new for new, former in self._former_names().items() if name in former]
 
     def note_rename(self, old: str, new: str | None) -> None:
         """Remember a dataset's former names under its new one, or forget them if it has none."""
         with locked(self._renames):
             former = self._former_names()
-            names = [*former.pop(old, []), old]
+            names = [*former.pop(old, []), *former.get(new or old, []), old]
             if new or self._renames.exists():
                 write_text(self._renames, json.dumps(former | ({new: names} if new else {})))
 

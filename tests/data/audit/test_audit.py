@@ -9,6 +9,7 @@ from vqla_data import build_dataset
 from vqla_data.audit.leakage import video_groups
 from vqla_data.audit.page import MAP_SIZE, coverage
 from vqla_data.audit.run import audit
+from vqla_data.audit.tables import class_table
 from vqla_data.schema import Box
 
 pytestmark = pytest.mark.usefixtures("workspace")
@@ -107,6 +108,16 @@ def test_a_dataset_without_a_split_is_counted_whole(tmp_path):
     found = audit([build_dataset("voc", write_source(tmp_path / "source", {"v01": ["hook"]}), "one")])
     assert found.stages[0].new == ["hook", "left-top"]
     assert "split-unassigned" in codes(found.findings)
+
+
+def test_two_spellings_are_one_row_and_labels_are_counted(tmp_path):
+    first = build(write_source(tmp_path / "a", {"v01": ["Trocar"] * 2, "v02": ["Trocar"]}, frames=False), "a")
+    second = build(
+        write_source(tmp_path / "b", {"v03": ["trocar"], "v04": ["trocar"]}, frames=False), "b", "v03", "v04"
+    )
+    found = audit([first, second])
+    assert [[cell.text for cell in row] for row in class_table(found, True).rows] == [["Trocar", "4", "2"]]
+    assert found.datasets["a"].labels == {"tool": {"Trocar": 3}}
 
 
 def test_wrong_calls(cli, tmp_path):
