@@ -1,0 +1,1 @@
+"""Reading natural questions, and refusing a question or a picture that is unlike what a model learned."""
