@@ -11,6 +11,7 @@ from vqla_train.core.code import code_digest
 from vqla_train.core.detection import Detection
 from vqla_train.core.stage import Queries, Stage
 from vqla_train.engine.config import RunConfig
+from vqla_train.guard.parsing import QuestionParser
 
 if TYPE_CHECKING:
     import numpy as np
@@ -80,6 +81,10 @@ class Learner(ABC):
     def samples_stored(self) -> int:
         """How many training pairs it holds."""
         return 0
+
+    def question_parser(self) -> QuestionParser | None:
+        """The parser with which it reads natural questions itself. With none, it is given only learned wordings."""
+        return None
 
     @property
     def keeps_samples(self) -> bool:

@@ -37,41 +37,45 @@ class Cue(Enum):
 
 
 _PHRASES = {
-    Cue.FILLER: """a, an, the, this, that, these, it, its, is, are, s, be, being, in, on, at, of, to, for, from, by, with,
-        within, into, toward, towards, upon, me, us, i, we, you, they, re, can, could, do, does, please, thanks, thank you,
-        currently, current, now, right now, at the moment, at this moment, at this point, at present, presently, exactly,
-        roughly, approximately, surgical, laparoscopic, robotic, endoscopic, in total, total, altogether, pair of, hey, hi,
-        ok, so, just, mainly, main, primary""",
+    Cue.FILLER: """a, an, the, this, that, these, it, its, is, are, s, be, being, in, on, at, of, to, for, from, by,
+        with, within, into, toward, towards, upon, me, us, i, we, you, they, re, can, could, do, does, please, thanks,
+        thank you, currently, current, now, right now, at the moment, at this moment, at this point, at present,
+        presently, exactly, roughly, approximately, surgical, laparoscopic, robotic, endoscopic, in total, total,
+        altogether, pair of, hey, hi, ok, so, just, mainly, main, primary""",
     Cue.WHAT: """what, whats, which, name, identify, tell, say, give, describe, report, specify, determine, classify,
         recognize, recognise, kind of, type of, sort of, called""",
-    Cue.VISIBLE: """there, here, right here, see, seen, spot, visible, present, presence, shown, shows, showing, displayed,
-        depicted, pictured, appear, appears, appearing, contain, contains, containing, include, includes, has, have, got,
-        any, anywhere, somewhere, image, picture, frame, photo, scene, view, field of view, field, operative field, sight,
-        video, screen, onscreen, shot, camera, looking at, exist, observe, observed""",
+    Cue.VISIBLE: """there, here, right here, see, seen, spot, visible, present, presence, shown, shows, showing,
+        displayed, depicted, pictured, appear, appears, appearing, contain, contains, containing, include, includes,
+        has, have, got, any, anywhere, somewhere, image, picture, frame, photo, scene, view, field of view, field,
+        operative field, sight, video, screen, onscreen, shot, camera, looking at, exist, observe, observed""",
     Cue.WHERE: """where, wheres, whereabouts, locate, localise, localize, location, position, find, point, point out,
-        pinpoint, highlight, mark, outline, indicate, detect, circle, box, bounding box, draw a box around, put a box around,
-        draw a bounding box around, box around, bounding box around, coordinates""",
-    Cue.LOCATED: """located, situated, positioned, placed, found, lie, lies, lying, sit, sits, sitting, occupy, occupies,
-        occupying""",
+        pinpoint, highlight, mark, outline, indicate, detect, circle, box, bounding box, draw a box around, put a box
+        around, draw a bounding box around, box around, bounding box around, coordinates""",
+    Cue.LOCATED: """located, situated, positioned, placed, found, lie, lies, lying, sit, sits, sitting, occupy,
+        occupies, occupying""",
     Cue.REGION: "quadrant, quarter, corner, side, hand side, hand corner, half, part, area, region, section, portion",
     Cue.TOOL: "tool, instrument, device, object, thing",
     Cue.TOOLS: "tools, instruments, devices",
     Cue.ORGAN: "organ, tissue, anatomy, anatomical structure, structure, body part, part of the body",
-    Cue.ACTION: """state, status, action, activity, task, maneuver, manoeuvre, verb, doing, up to, used for, used to do,
-        happening with, going on with""",
-    Cue.USED: """used, using, in use, utilized, utilised, employed, perform, performs, performing, performed, carried out,
-        carrying out, executing, done, happening, going on, underway, under way, in progress, ongoing, taking place""",
+    Cue.ACTION: """state, status, action, activity, task, maneuver, manoeuvre, verb, doing, up to, used for, used to
+        do, happening with, going on with""",
+    Cue.USED: """used, using, in use, utilized, utilised, employed, perform, performs, performing, performed, carried
+        out, carrying out, executing, done, happening, going on, underway, under way, in progress, ongoing, taking
+        place""",
     Cue.HOW: "how",
     Cue.WORKED_ON: """operated, operating, operate, working, worked, work on, acting, acted, act on, acts on, target,
         targeted, targeting, targets, treated, treating, interacting, interact, interacts, applied, manipulating,
-        manipulated, engaging, engaged with, used on, directed at, aimed at, undergoing, focus, of interest, involved""",
+        manipulated, engaging, engaged with, used on, directed at, aimed at, undergoing, focus, of interest,
+        involved""",
     Cue.SURGERY: "surgery, operation, procedure, surgeon, surgeons, workflow, operative, under surgery, under operation",
     Cue.COUNT: "how many, count, number",
     Cue.PHASE: "phase, stage, step, part of the surgery, part of the operation, part of the procedure",
 }
 PHRASES = {tuple(phrase.split()): cue for cue, listed in _PHRASES.items() for phrase in listed.split(",")}
 
-NOT_ABOUT_NOW = {tuple(phrase.split()) for phrase in ("be placed", "be used", "be applied", "be done", "to do", "to be")}
+NOT_ABOUT_NOW = {
+    tuple(phrase.split()) for phrase in ("be placed", "be used", "be applied", "be done", "to do", "to be")
+}
 """Made of known words, but they ask for advice."""
 
 POLITE_START = re.compile(

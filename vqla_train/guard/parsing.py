@@ -17,6 +17,7 @@ from vqla_train.guard import cues
 from vqla_train.guard.cues import Cue
 from vqla_train.guard.lexicon import LONGEST_NAME, Lexicon, NameFinder, words_of
 
+UNKNOWN = "unknown"
 UNLIKE_ANY = "questions like this one were never learned"
 SEVERAL = "this asks about several things, and an answer holds one; ask about one name or one corner"
 
@@ -43,6 +44,8 @@ class Refusal(NamedTuple):
     """Why a question or a picture gets the answer `unknown`."""
 
     reason: str
+    unknown_name: bool = False
+    """Whether all was understood but the name that is asked about."""
 
 
 class _Token(NamedTuple):
@@ -185,16 +188,20 @@ class QuestionParser:
 
     def _never_learned(self, name: str) -> Refusal:
         known = first_few([*self.tools, *self.organs], 12) or "no names"
-        return Refusal(f"'{name}' was never learned; the model knows {known}")
+        return Refusal(f"'{name}' was never learned; the model knows {known}", unknown_name=True)
 
     def _tokens(self, words: list[str]) -> list[_Token]:
         tokens: list[_Token] = []
-        for may_name, group in groupby(self._longest_matches(_split_places(words)), lambda one: one.cue in {None, *_NAMES}):
+        for may_name, group in groupby(
+            self._longest_matches(_split_places(words)), lambda one: one.cue in {None, *_NAMES}
+        ):
             run = list(group)
             text, unknown = " ".join(token.text for token in run), [token.cue is None for token in run]
             if not may_name or not any(unknown):
                 tokens += run
-            elif names := self._names.shortened(text.split()) or (all(unknown) and self._names.misspelled(text.replace(" ", ""))):
+            elif names := self._names.shortened(text.split()) or (
+                all(unknown) and self._names.misspelled(text.replace(" ", ""))
+            ):
                 tokens.append(_Token(Cue.NAME, text, names, guessed=True))
             else:
                 tokens += [_Token(None, text)] if all(unknown) else run

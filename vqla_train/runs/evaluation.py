@@ -69,7 +69,7 @@ def make_features(trained: TrainedModel, parts: Sequence[Samples]) -> None:
 
         datasets = {part.dataset.name: part.dataset for part in parts}
         splits = sorted({part.split for part in parts})
-        extract_features(list(datasets.values()), recipe, trained.learner.device, splits=splits)
+        extract_features(list(datasets.values()), recipe, trained.learner.device, splits=splits, refuse_missing=True)
 
 
 def earlier_tests(trained: TrainedModel, workspace: Workspace) -> list[Samples]:

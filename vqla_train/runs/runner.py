@@ -71,6 +71,7 @@ def _learn(
     state.losses += context.losses
     state.steps += 1
     trained.history.add(step)
+    trained.guard.learn(stage.train, trained.learner.recipe)
 
 
 def _score(trained: TrainedModel, step: PlannedStage, state: RunState, folder: RunFolder, last: bool) -> None:

@@ -20,6 +20,9 @@ from vqla_train.core.detection import Detection
 from vqla_train.core.stage import Picture, Queries, Samples
 from vqla_train.engine.config import RunConfig
 from vqla_train.engine.learner import Learner
+from vqla_train.guard.guard import Guard
+from vqla_train.guard.parsing import UNKNOWN, Refusal
+from vqla_train.guard.questions import QuestionGuard
 from vqla_train.methods import get_method
 from vqla_train.runs.history import History
 from vqla_train.runs.settings import make_config
@@ -77,7 +80,7 @@ class TrainedModel:
 
             pick_device("cuda")  # refuses a machine without one
         self.learner: Learner = get_method(config.method)(config, config.device)
-        self.history = History()
+        self.history, self.guard = History(), Guard()
         self.revision: str | None = None
         self.tested_on: list[str] = []
 
@@ -89,6 +92,8 @@ class TrainedModel:
         trained.history, trained.revision, trained.tested_on = card.history, card.revision, card.tested_on
         trained.learner.recipe = card.recipe and card.recipe.unbundled(folder)
         trained.learner.load(folder)
+        subjects = {subject for stage in card.history.stages for subject in stage.subjects}
+        trained.guard = Guard.load(folder, subjects, card.history.blind.questions)
         return trained
 
     def save(self, folder: Path) -> None:
@@ -99,6 +104,7 @@ class TrainedModel:
         (folder / CARD).write_text(card.model_dump_json(), encoding="utf-8")
         if recipe:
             recipe.bundle(folder)
+        self.guard.save(folder)
         self.learner.save(folder)
 
     def check_features(self, samples: Samples) -> None:
@@ -138,10 +144,23 @@ class TrainedModel:
         return EncodedFrames(list(map(Picture, pictures)), [(p.shape[1], p.shape[0]) for p in pictures], features)
 
     def answer(self, frames: EncodedFrames, question: str, frame: int = 0) -> Prediction:
-        """Answer a question about one of the encoded frames. The box is in that picture's pixels."""
+        """Answer a question about one of the encoded frames. The box is in that picture's pixels.
+
+        A question or a picture unlike what the model learned gets the answer `unknown`, with the reason as its note.
+        """
         if not 0 < len(question.strip()) <= limits.TEXT_CHARACTERS:
             raise UsageError(f"Ask a question of 1 to {limits.TEXT_CHARACTERS:,} characters.")
-        return self.learner.predict(frames.queries([question], [frame]))[0]
+        asked = QuestionGuard(self.guard.questions, self.learner.question_parser()).check(question)
+        asked = self.check_picture(frames, frame) or asked
+        if isinstance(asked, Refusal):
+            return Prediction(id="ask", answer=UNKNOWN, confidence=0, note=asked.reason)
+        prediction = self.learner.predict(frames.queries([asked.question], [frame]))[0]
+        return prediction.model_copy(update={"note": "; ".join(filter(None, (asked.note, prediction.note))) or None})
+
+    def check_picture(self, frames: EncodedFrames, frame: int = 0) -> Refusal | None:
+        """A refusal if one of the encoded frames is unlike the pictures that the model learned from."""
+        features = None if frames.features is None else frames.features[frame]
+        return self.guard.pictures.check(frames.pictures[frame], features)
 
     def detect(self, frames: EncodedFrames, min_confidence: float = 0.5) -> list[list[Detection]]:
         """Each frame's objects, best first. It needs a learner whose `lists_objects` is true."""

@@ -88,13 +88,15 @@ REFUSALS = {
     "does not understand": """Where is the other grasper? | Where is the bleeding near the grasper? | banana
         Where is the other grasper located? | Is it safe to clip here? | What colour is the hook? | Is it raining?
         Is the hook touching the kidney? | Where should the hook go next? | Where can the hook be placed?
-        Where is the top of the hook? | Which part of the kidney is visible? | What is the tool in the surgeon's left hand?
+        Where is the top of the hook? | Which part of the kidney is visible?
+        What is the tool in the surgeon's left hand?
         Is there no hook? | Where was the hook? | Where is grasper 2? | What is the right tool to use?""",
     "several things": "What instruments are visible? | where are the graspers | Show the hook in the bag",
     "never learned": """Where? | What is the hook? | ??? | Is this a hook? | What is a hook used for? | Is the hook on?
         Where is the left kidney? | Which tool is working on the kidney? | How is the kidney? | Is the hook working?
         Is the hook in the gallbladder?
-        What is the surgeon doing? | What operation is being performed? | Is this the right tool? | Is the hook a tool?""",
+        What is the surgeon doing? | What operation is being performed? | Is this the right tool?
+        Is the hook a tool?""",
 }
 
 

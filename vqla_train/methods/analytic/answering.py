@@ -6,16 +6,14 @@ from typing import NamedTuple
 
 from torch import Tensor
 
-from vqla_data.errors import first_few
 from vqla_data.schema import QUADRANTS, Box, Prediction
 from vqla_train.core.detection import Detection
 from vqla_train.core.stage import Queries
+from vqla_train.guard.parsing import UNKNOWN, Refusal, Request
 from vqla_train.methods.analytic.grids import to_pixels
 from vqla_train.methods.analytic.heads import FRAMES_AT_ONCE, KINDS, Kind, RidgeHeads
-from vqla_train.methods.analytic.reading import QuestionReader, Request
 from vqla_train.methods.analytic.voting import Candidates, Found
 
-UNKNOWN = "unknown"
 PRESENT = 0.2
 """Below this confidence an object is said not to be in the frame."""
 
@@ -87,15 +85,15 @@ class Router:
 
     def __init__(self, heads: RidgeHeads) -> None:
         self.heads, self.learned = heads, {kind: heads.detectors[kind].names for kind in KINDS}
-        self.reader = QuestionReader(heads.language, self.learned["tool"], self.learned["organ"])
+        self.parser = heads.question_parser()
 
     def _lacking(self, request: Request) -> str | None:
         """Why the detectors cannot answer."""
         tools, organs = self.learned["tool"], self.learned["organ"]
         if request.type in KINDS:
             return None if (tools if request.type == "tool" else organs) else f"{request.type}s were never learned"
-        if not request.names:
-            return f"'{request.subject}' was never learned; the model knows {first_few([*tools, *organs])}"
+        if request.type not in ("location", "action", "presence") or not request.names:
+            return f"{request.type} questions were never learned"
         if request.type == "action" and self.heads.actions.sums.empty:
             return "actions were never learned"
         if request.type == "action" and not set(request.names) & set(tools):
@@ -105,15 +103,14 @@ class Router:
     def route(self, question: str) -> Request | Answer | None:
         """A request for the detectors, a refusal, or None for the general head."""
         general = self.heads.general
-        request = self.reader.read(question) if any(self.learned.values()) else None
-        lacking = request and self._lacking(request)
-        if general.has_seen(question) and not (request and request.templated and not lacking):
+        request = self.parser.parse(question)
+        lacking = request.reason if isinstance(request, Refusal) else self._lacking(request)
+        if isinstance(request, Request) and not lacking:
+            return None if general.has_seen(question) and not request.templated else request
+        understood = any(self.learned.values()) and (isinstance(request, Request) or request.unknown_name)
+        if general.has_seen(question) or (general.familiarity(question) and not understood):
             return None
-        if request is None:
-            if general.familiarity(question):
-                return None
-            return Answer(UNKNOWN, note="questions like this one were never learned")
-        return Answer(UNKNOWN, note=lacking) if lacking else request
+        return Answer(UNKNOWN, note=lacking)
 
 
 def _general_answers(heads: RidgeHeads, patches: Tensor, places: list[int], questions: list[str]) -> list[Answer]:

@@ -11,9 +11,9 @@ from torch.nn import functional
 
 from vqla_data.schema import Box, Frame, QAPair
 from vqla_train.core.tensors import prefixed, under
+from vqla_train.guard.lexicon import words_of
 from vqla_train.methods.analytic.expansion import Expansion, projection, signs
 from vqla_train.methods.analytic.grids import Grid, to_shares
-from vqla_train.methods.analytic.reading import words_of
 from vqla_train.methods.analytic.ridge import Regression, likeliest
 from vqla_train.models.boxes import from_corners, to_corners
 

@@ -12,13 +12,14 @@ from vqla_data.questions.templates import ANSWER_KINDS
 from vqla_data.schema import Manifest, Scene
 from vqla_train.core.stage import Samples
 from vqla_train.core.tensors import prefixed, under
+from vqla_train.guard.lexicon import Lexicon
+from vqla_train.guard.parsing import QuestionParser
 from vqla_train.methods.analytic.actions import ActionHead
 from vqla_train.methods.analytic.config import AnalyticSettings
 from vqla_train.methods.analytic.detector import Detector
 from vqla_train.methods.analytic.general import GeneralHead
 from vqla_train.methods.analytic.grids import Grid
 from vqla_train.methods.analytic.patches import PatchExpansion
-from vqla_train.methods.analytic.reading import Lexicon
 from vqla_train.methods.analytic.targets import frame_targets
 
 Kind = Literal["tool", "organ"]
@@ -51,6 +52,9 @@ class RidgeHeads:
         self.detectors = {kind: Detector(grid, self.expansion, settings) for kind in KINDS}
         self.actions = ActionHead(grid, str(seed), settings.action_ridge)
         self.general = GeneralHead(grid, str(seed), settings.general_ridge)
+
+    def question_parser(self) -> QuestionParser:
+        return QuestionParser(self.language, self.detectors["tool"].names, self.detectors["organ"].names)
 
     def learn(self, samples: Samples, features: FeatureFile) -> None:
         manifest, pairs = samples.dataset.manifest, defaultdict(list)

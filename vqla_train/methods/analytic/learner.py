@@ -12,11 +12,12 @@ from vqla_data.schema import Prediction
 from vqla_train.core.stage import Queries, Stage
 from vqla_train.core.tensors import load_tensors, save_tensors
 from vqla_train.engine.learner import Learner, StageContext
+from vqla_train.guard.lexicon import Lexicon
+from vqla_train.guard.parsing import QuestionParser
 from vqla_train.methods.analytic.answering import Detection, View, answer_all
 from vqla_train.methods.analytic.config import AnalyticSettings
 from vqla_train.methods.analytic.grids import Grid
 from vqla_train.methods.analytic.heads import RidgeHeads
-from vqla_train.methods.analytic.reading import Lexicon
 
 SUMS = "sums.safetensors"
 
@@ -46,6 +47,9 @@ class Analytic(Learner):
                 f"{self.heads.grid.shape}; give all stages features of one kind."
             )
         self.heads.learn(stage.train, features)
+
+    def question_parser(self) -> QuestionParser | None:
+        return self.heads.question_parser() if self.heads else None
 
     def predict(self, queries: Queries) -> list[Prediction]:
         assert self.heads, "nothing was learned"
