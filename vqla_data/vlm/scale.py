@@ -30,14 +30,15 @@ class WrittenBox(NamedTuple):
     truth: Box | None = None
 
 
-def _either(conventions: Iterable[Convention]) -> str:
-    return " or ".join(f"--boxes {convention.name}" for convention in conventions)
+def _either(conventions: Iterable[Convention], flag: str) -> str:
+    return " or ".join(flag + convention.name for convention in conventions)
 
 
-def convention_of(replies: Iterable[str], named: str | None, source: object) -> Convention:
+def convention_of(replies: Iterable[str], named: str | None, source: object, flag: str = "--boxes ") -> Convention:
     """The convention that the user `named`; else the only one with the replies' markup; else pixels.
 
     A named convention may come in another's markup, as a fine-tuned model's does, if its numbers can be found there.
+    Messages call the replies `source`, and tell the user to put `flag` before a convention's name.
     """
     convention, counts, examples = get_convention(named or "pixels"), Counter[tuple[Convention, ...]](), {}
     for reply in replies:
@@ -50,10 +51,12 @@ def convention_of(replies: Iterable[str], named: str | None, source: object) -> 
     if not named and len(counts) == len(families) == 1:
         return families[0]
     if not named:
-        fitting = _either(family for families in counts for family in families)
+        fitting = _either((family for families in counts for family in families), flag)
         raise VqlaError(f"The boxes in {source} do not tell their scale; give the model's convention: {fitting}.")
     if box_numbers(examples[families], convention) is None:
-        raise VqlaError(f"The boxes in {source} are not written as {named} writes them; give {_either(families)}.")
+        raise VqlaError(
+            f"The boxes in {source} are not written as {named} writes them; give {_either(families, flag)}."
+        )
     return convention
 
 
@@ -85,7 +88,9 @@ class _Trial:
         return self.iou >= _CONVINCING_IOU and fmean(gains) > max(by, 3 * pstdev(gains) / len(gains) ** 0.5)
 
 
-def check_scale(written: Sequence[WrittenBox], convention: Convention, named: bool, source: object) -> list[str]:
+def check_scale(
+    written: Sequence[WrittenBox], convention: Convention, named: bool, source: object, flag: str = "--boxes "
+) -> list[str]:
     """Raise a `VqlaError`, which names the conventions that would fit, if these boxes seem to follow another.
 
     A convention that the user `named` stands unless another matches the true boxes far better, so that a model
@@ -108,7 +113,7 @@ def check_scale(written: Sequence[WrittenBox], convention: Convention, named: bo
     if named and not better:
         return [f"read as {convention.name}, the boxes do not fit: {problem}"]
     fitting = [trial.convention for trial in rivals if trial.iou >= best.iou - 0.005]
-    remedy = f"They would fit {_either(fitting)}." if fitting else "They fit no convention."
+    remedy = f"They would fit {_either(fitting, flag)}." if fitting else "They fit no convention."
     if not named:
-        remedy += f" If they really are {convention.request}, give --boxes {convention.name}."
+        remedy += f" If they really are {convention.request}, give {flag}{convention.name}."
     raise VqlaError(f"The scale of the boxes in {source} is in doubt: read as {convention.name}, {problem}. {remedy}")

@@ -23,6 +23,7 @@ _BUILT_IN = {
     "der": "der:DarkReplay",
     "vs": "vs:VisualSearch",
     "vqacl": "vqacl:Vqacl",
+    "vlm": "vlm.learner:VisionLanguageModel",
 }
 METHODS = Registry[Learner]("method", "vqla_train.engine.learner:Learner", _BUILT_IN)
 register, method_names, get_method = METHODS.register, METHODS.names, METHODS.get

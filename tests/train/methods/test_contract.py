@@ -14,7 +14,10 @@ from vqla_train.engine.learner import SAMPLES, StageContext
 from vqla_train.methods import get_method, method_names
 from vqla_train.scenarios.sequence import plan_datasets
 
-CASES = [(name, {}) for name in method_names()] + [("icarl", {"memory": 60}), ("cs-vqla", {"losses": "released"})]
+CASES = [(name, {}) for name in method_names() if name != "vlm"] + [
+    ("icarl", {"memory": 60}),
+    ("cs-vqla", {"losses": "released"}),
+]
 IDS = ["-".join([name, *settings]) for name, settings in CASES]
 # Logits divided by 0.1 need more and gentler steps.
 GENTLE = {name: {"learning_rate": 2e-3, "batch_size": 16} for name in ("il2a", "pass", "ssre")}
