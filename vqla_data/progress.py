@@ -3,6 +3,19 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
+
+_FLEETING = ContextVar("fleeting", default=False)
+
+
+@contextmanager
+def fleeting_bars() -> Iterator[None]:
+    """In this block a finished bar leaves no line behind, for a job that reports its own steps."""
+    token = _FLEETING.set(True)
+    try:
+        yield
+    finally:
+        _FLEETING.reset(token)
 
 
 def say(message: str) -> None:
@@ -21,6 +34,14 @@ def progress_bar(description: str, total: int) -> Iterator[Callable[[int], None]
         progress.MofNCompleteColumn(),
         progress.TimeRemainingColumn(elapsed_when_finished=True),
     )
-    with progress.Progress(*columns, console=Console(stderr=True), refresh_per_second=4, redirect_stdout=False) as bars:
+    console, fleeting = Console(stderr=True), _FLEETING.get()
+    with progress.Progress(
+        *columns,
+        console=console,
+        refresh_per_second=4,
+        redirect_stdout=False,
+        transient=fleeting,
+        disable=fleeting and not console.is_terminal,
+    ) as bars:
         task = bars.add_task(description, total=total)
         yield lambda count: bars.advance(task, count)

@@ -14,3 +14,9 @@ def stages(tmp_path_factory):
 def no_report(monkeypatch):
     """Skip a run's page, which takes longer to draw than a tiny run to train."""
     monkeypatch.setattr("vqla_train.report.run.write_run_report", lambda *_: None)
+
+
+@pytest.fixture
+def no_charts(monkeypatch):
+    """Leave the files of a report's charts empty, for the same reason."""
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)

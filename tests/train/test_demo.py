@@ -12,7 +12,7 @@ def test_the_demo_s_models_clearly_beat_blind_on_unseen_videos(workspace, cli, t
     demo = cli("vqla-train", "demo")
     assert demo.returncode == 0, demo.stderr
     runs = {
-        run.method: run for run in (load_results(file.parent) for file in workspace.root.glob("runs/*/results.json"))
+        run.method: run for run in (load_results(file.parent) for file in workspace.root.glob("runs/*/*/results.json"))
     }
     for stage in (runs["cs-vqla"].stages[0], runs["analytic"].stages[-1]):
         assert stage.average["accuracy"] > stage.blind.average["accuracy"] + 15

@@ -1,4 +1,4 @@
-"""CPU seconds of the audit, the duplicate search, intervals and reports, at the size of M2CAI and ten times it.
+"""CPU seconds of the audit, the duplicate search and reports, at the size of M2CAI and ten times it.
 
 The data is generated, and there is no baseline.
 """
@@ -18,15 +18,13 @@ from vqla_data.audit.page import write_audit_page
 from vqla_data.audit.pictures import decode, stack_thumbnails
 from vqla_data.audit.run import audit
 from vqla_data.images import image_size
-from vqla_data.store.atomic import write_text
-from vqla_train.core.results import RESULTS, load_results
-from vqla_train.report.comparison import write_comparison
-from vqla_train.report.evidence import Evidence, Run
+from vqla_train import compare
 from vqla_train.report.run import write_run_report
+from vqla_train.scenarios.sequence import plan_datasets
 from vqla_train.workflows.sequence import run_sequence
 
 STAGES = {"a": ["v02", "v04", "v06"], "b": ["v01", "v03", "v05"], "c": ["v08", "v10"]}
-METHODS, SEEDS = 5, 3
+METHODS = 5
 
 
 def _seconds(job: Callable[[], object]) -> float:
@@ -48,20 +46,14 @@ def measure(frames: int, folder: Path) -> dict[str, float]:
     thumbnails, audits = stack_thumbnails([decode(file) for file in files]), []
 
     run = run_sequence(list(STAGES), method="blind", workspace=workspace)
-    results = load_results(run).model_copy(update={"method": "model"})  # blind's own page has no intervals
-    write_text(run / RESULTS, results.model_dump_json())
-    evidence = Evidence(Run(run, results), workspace)
-    values = evidence.values([evidence.marks(Run(run, results))] * SEEDS, ["accuracy", "miou", "grounded_accuracy"])
-    runs = {f"method {number}": [run] * SEEDS for number in range(METHODS)}
+    predictions = {f"method {number}": run for number in range(METHODS)}
     return {
         "frames": frames,
-        "test_pairs": sum(len(test.pairs) for test in evidence.tests.values()),
         "audit_s": _seconds(lambda: audits.append(audit(datasets))),
         "duplicate_search_s": _seconds(lambda: find_copies(thumbnails[: frames // 5], thumbnails[frames // 5 :])),
         "audit_page_s": _seconds(lambda: write_audit_page(folder / "audit.html", audits[0], datasets)),
-        "intervals_s": _seconds(lambda: evidence.differences(values, values)),
-        "run_report_s": _seconds(lambda: write_run_report(run, workspace)),
-        "comparison_s": _seconds(lambda: write_comparison(folder / "comparison", runs, "blind", workspace)),
+        "run_report_s": _seconds(lambda: write_run_report(run, plan_datasets(list(STAGES), workspace)[-1].tests)),
+        "comparison_s": _seconds(lambda: compare(list(STAGES), predictions=predictions, workspace=workspace)),
     }
 
 

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterable
 
+import numpy as np
+from PIL import Image
+
 from vqla_data.errors import VqlaError
 from vqla_data.images import IMAGE_SUFFIXES, load_image
 from vqla_data.pages.boxes import Drawn, draw_boxes
@@ -12,8 +15,17 @@ from vqla_data.store.dataset import Dataset
 WIDTH = 380
 
 
-def frame_figure(dataset: Dataset, frame: Frame, boxes: Iterable[Drawn], caption: str, detail: str) -> Figure | None:
-    """None if the frame has no picture that can be shown."""
+def _lit_by(pixels: np.ndarray, heatmap: np.ndarray) -> np.ndarray:
+    """The frame, darker the lower the heatmap is. A colour map would be lost on red tissue."""
+    scaled = (heatmap - heatmap.min()) / max(np.ptp(heatmap), 1e-12)
+    light = Image.fromarray(scaled.astype(np.float32)).resize(pixels.shape[1::-1], Image.Resampling.BILINEAR)
+    return (pixels * (0.3 + 0.7 * np.asarray(light)[..., None])).astype(np.uint8)
+
+
+def frame_figure(
+    dataset: Dataset, frame: Frame, boxes: Iterable[Drawn], caption: str, detail: str, heatmap: np.ndarray | None = None
+) -> Figure | None:
+    """None if the frame has no picture that can be shown. `heatmap` is rows × columns, and covers the whole frame."""
     path = dataset.image_path(frame)
     if not path or path.suffix.lower() not in IMAGE_SUFFIXES:
         return None
@@ -21,6 +33,7 @@ def frame_figure(dataset: Dataset, frame: Frame, boxes: Iterable[Drawn], caption
         pixels = load_image(path, frame.crop)
     except VqlaError:
         return None
+    pixels = pixels if heatmap is None else _lit_by(pixels, heatmap)
     scale = pixels.shape[1] / frame.width, pixels.shape[0] / frame.height
     image = draw_boxes(pixels, [drawn._replace(box=drawn.box.scaled(*scale)) for drawn in boxes], WIDTH)
     return Figure(image_uri(image), caption, detail)

@@ -45,7 +45,16 @@ class Findings:
         return list(groups.values())
 
 
-Block = str | Table | Gallery | Findings
+@dataclass
+class Links:
+    """A sentence that ends in links to other files."""
+
+    text: str
+    paths: dict[str, str]
+    """By the link's text: the file, relative to the page."""
+
+
+Block = str | Table | Gallery | Findings | Links
 
 
 class Fact(NamedTuple):
@@ -89,9 +98,7 @@ def image_uri(image: Image.Image, format: str = "jpeg") -> str:
     return data_uri(file.getvalue(), f"image/{format}")
 
 
-def write_page(path: Path, page: Page) -> None:
-    if path.is_dir():
-        raise UsageError(f"{path} is a folder; name the file to write, such as {path / 'page.html'}.")
+def to_html(page: Page) -> str:
     templates = Environment(
         loader=PackageLoader("vqla_data.pages"),
         autoescape=True,
@@ -99,5 +106,12 @@ def write_page(path: Path, page: Page) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.tests |= {kind.__name__: lambda block, kind=kind: isinstance(block, kind) for kind in (Table, Gallery)}
-    write_text(path, templates.get_template("page.html").render(page=page, version=__version__))
+    kinds = (Table, Gallery, Links)
+    templates.tests |= {kind.__name__: lambda block, kind=kind: isinstance(block, kind) for kind in kinds}
+    return templates.get_template("page.html").render(page=page, version=__version__)
+
+
+def write_page(path: Path, page: Page) -> None:
+    if path.is_dir():
+        raise UsageError(f"{path} is a folder; name the file to write, such as {path / 'page.html'}.")
+    write_text(path, to_html(page))

@@ -38,6 +38,8 @@ class Table:
     note: str = ""
     upright: bool = False
     """Whether a page turns the headings upright, for many narrow columns."""
+    name: str = ""
+    """What a report calls the table's own file. A table without one is only shown on the page."""
 
     def add(self, *cells: Cell | str) -> None:
         self.rows.append([Cell(cell) if isinstance(cell, str) else cell for cell in cells])

@@ -1,6 +1,7 @@
 """Tables as text: for a terminal, Markdown and LaTeX. Whatever a name holds, it stays text."""
 
 import re
+from itertools import accumulate
 from typing import TYPE_CHECKING
 
 from vqla_data.pages.table import Cell, Table
@@ -9,11 +10,13 @@ if TYPE_CHECKING:
     from rich.console import Console
 
 TERMINAL_WIDTH, CELL_WIDTH = 100, 64
+_GREEK = ("alpha", "beta", "gamma", "lambda", "mu", "tau")
 _LATEX = {
     **{sign: f"\\{sign}" for sign in "&%$#_{}"},
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"},
     **{"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}", "*": "{*}"},
     **{"±": r"$\pm$", "†": r"\dag{}", "‡": r"\ddag{}", "×": r"$\times$", "≥": r"$\geq$"},
+    **{letter: f"$\\{name}$" for letter, name in zip("αβγλμτ", _GREEK, strict=True)},
 }
 
 
@@ -66,8 +69,8 @@ def to_markdown(table: Table) -> str:
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
-def to_latex(table: Table) -> str:
-    """A table as wide as the page. It needs the packages booktabs and graphicx."""
+def to_latex(table: Table, label: str) -> str:
+    """A table no wider than the page, with its title and note as the caption and `tab:LABEL` to refer to it."""
 
     def show(cell: Cell) -> str:
         form = {"best": r"\textbf{{{}}}", "second": r"\underline{{{}}}", "": "{}"}[cell.rank]
@@ -78,14 +81,20 @@ def to_latex(table: Table) -> str:
         return " & ".join(cells) + r" \\"
 
     spans = [rf"\multicolumn{{{span}}}{{c}}{{{latex_text(group)}}}" for group, span in table.groups()]
+    edges = [0, *accumulate(span for _, span in table.groups())]
+    rules = (
+        rf"\cmidrule(lr){{{edges[at] + 1}-{edges[at + 1]}}}" for at, (name, _) in enumerate(table.groups()) if name
+    )
     lines = [
+        "% Needs the packages booktabs and graphicx.",
         r"\begin{table*}",
         rf"\caption{{{latex_text(f'{table.title}. {table.note}'.strip())}}}",
+        rf"\label{{tab:{label}}}",
         r"\centering",
         r"\resizebox{\ifdim\width>\textwidth\textwidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{{''.join('l' if column.text else 'r' for column in table.columns)}}}",
         r"\toprule",
-        *([line(spans)] if spans else []),
+        *([line(spans), "".join(rules)] if spans else []),
         line([latex_text(column.name) for column in table.columns]),
         r"\midrule",
         *(line([show(cell) for cell in row]) for row in table.rows),

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from vqla_data.cli.common import JsonOption, WorkspaceOption, print_json
+from vqla_train.cli.compare import vqacl_sequence
 from vqla_train.cli.options import (
     ConfigOption,
     ForceOption,
@@ -55,9 +56,7 @@ def sequence(
     if scenario and start_from:
         raise UsageError("--scenario starts a new model, so it cannot go with --from.")
     if scenario:
-        from vqla_train.cli.vqacl import sequence_command
-
-        return sequence_command(names or [], values, out, workspace, json)
+        return vqacl_sequence(names or [], values, out, force, workspace, json)
     show = (lambda *_: None) if json else print_stage
     run = run_sequence(
         names or (), values, out=out, start_from=start_from, force=force, workspace=workspace, on_stage=show

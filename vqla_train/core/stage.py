@@ -59,28 +59,40 @@ class Queries:
 
 @dataclass(frozen=True)
 class Samples:
-    """A selection of the pairs in one split of a dataset."""
+    """A selection of a dataset's pairs."""
 
     name: str
     dataset: Dataset
     split: Split
+    """What the pairs are used for. In a cross-validation it is not the split that they are stored in."""
     pairs: list[QAPair]
     frames: dict[FrameKey, Frame]
+    stored_in: tuple[Split, ...]
+    """The dataset's splits that the pairs are selected from."""
     _opened: dict["Recipe", "FeatureFile"] = field(default_factory=dict, compare=False, repr=False)
-    """Shared by all selections of the split, so that its pictures are checked once."""
+    """Shared by all selections of those splits, so that their pictures are checked once."""
 
     @classmethod
-    def of(cls, dataset: Dataset, split: Split) -> "Samples":
-        return cls(dataset.name, dataset, split, list(dataset.pairs(split)), dataset.frames(split))
+    def of(cls, dataset: Dataset, *splits: Split) -> "Samples":
+        """All pairs of these splits, to be used as the first of them."""
+        pairs = [pair for split in splits for pair in dataset.pairs(split)]
+        stored_in = tuple(dict.fromkeys(pair.split for pair in pairs)) or splits
+        frames = {key: frame for split in stored_in for key, frame in dataset.frames(split).items()}
+        return cls(dataset.name, dataset, splits[0], pairs, frames, stored_in)
 
     def select(self, name: str, pairs: list[QAPair]) -> "Samples":
         return replace(self, name=name, pairs=pairs, frames={pair.key: self.frames[pair.key] for pair in pairs})
 
+    def has_opened(self, recipe: "Recipe") -> bool:
+        return recipe in self._opened
+
     def features(self, recipe: "Recipe") -> "FeatureFile":
+        from vqla_data.features.joined import JoinedFeatures
         from vqla_data.features.store import open_features
 
         if recipe not in self._opened:
-            self._opened[recipe] = open_features(self.dataset, recipe, self.split)
+            files = [open_features(self.dataset, recipe, split) for split in self.stored_in]
+            self._opened[recipe] = files[0] if len(files) == 1 else JoinedFeatures(files)
         return self._opened[recipe]
 
     def queries(self, recipe: "Recipe | None", stage: str | None = None) -> Queries:
@@ -129,3 +141,7 @@ class PlannedStage:
     tests: list[Samples]
     report_as: str | None = None
     """The name in the results, if not the stage's."""
+
+    @property
+    def name(self) -> str:
+        return self.report_as or self.stage.name

@@ -1,94 +1,78 @@
-"""The files that compare finished runs."""
+"""The files of a comparison."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
-from vqla_data.errors import UsageError, VqlaError, first_few, nearest
-from vqla_data.pages.html import Block, write_page
-from vqla_data.pages.text import markdown_text, to_latex, to_markdown
-from vqla_data.store.atomic import write_text
-from vqla_data.store.workspace import WorkspaceLike
-from vqla_train.core.results import load_results
+from vqla_data.errors import first_few
+from vqla_data.pages.html import to_html
+from vqla_data.pages.text import markdown_text, to_markdown
+from vqla_train.core.stage import Samples
 from vqla_train.report.comparison_csv import stages_csv, summary_csv
-from vqla_train.report.comparison_page import comparison_page, leader
-from vqla_train.report.comparison_tables import difference_table, keys_of, stage_table, summary_table
-from vqla_train.report.evidence import Evidence, Run
-from vqla_train.report.examples import best_and_worst, confusion_table
+from vqla_train.report.comparison_page import comparison_page
+from vqla_train.report.files import REPORT, write_files
+from vqla_train.report.intervals import Clusters
 from vqla_train.report.parts import BLIND
-from vqla_train.report.run import REPORT
-from vqla_train.report.summary import Comparison, summarise_runs
+from vqla_train.report.summary import Comparison, summarise_trials
+from vqla_train.report.trial import Trial
+from vqla_train.scenarios.base import Scenario
+from vqla_train.scenarios.vqacl import Vqacl
+
+Trials = Mapping[str, Sequence[Trial]]
+"""Each row's trials by its label, in the order of their folds. `blind` is one of the rows."""
 
 
-def _load(folders: Mapping[str, Sequence[Path]], against: str) -> dict[str, list[Run]]:
-    """The runs by label, with the blind floor among them."""
-    runs = {label: [Run(folder, load_results(folder)) for folder in own] for label, own in folders.items() if own}
-    for own in runs.values():
-        own.sort(key=lambda run: run.results.seed)
-    if not runs:
-        raise UsageError("There are no runs to compare.")
-    first, *others = (run for own in runs.values() for run in own)
-    for run in others:
-        if list(run.results.final.datasets) != list(first.results.final.datasets):
-            tested = (f"{one.folder} on {first_few(one.results.final.datasets)}" for one in (first, run))
-            raise UsageError(f"Runs on different sequences cannot be compared: {'; '.join(tested)}.")
-    runs.setdefault(BLIND, [first.floor()])
-    if against not in runs:
-        raise UsageError(f"'{against}' is not among the compared methods. {nearest(against, runs)}")
-    return runs
+def summarise_comparison(
+    scenario: Scenario,
+    tests: Sequence[Sequence[Samples]],
+    trials: Trials,
+    against: str,
+    headline: str,
+    notes: list[str],
+) -> Comparison:
+    """`tests` are each fold's last test sets."""
+    videos, by_skill = scenario.video_groups(), isinstance(scenario, Vqacl)
+    # VQACL's files have their own names, since a run and both compositions may share their folder.
+    page, parts = f"vqacl-{'novel' if scenario.subsets() else 'standard'}.html" if by_skill else REPORT, []
+    for subset, names in (scenario.subsets() or {"": {}}).items():
+        rows = {label: [trial.restricted(names) for trial in own] for label, own in trials.items()} if names else trials
+        folds = (
+            [[t.select(names[t.name], t.pairs) for t in own if t.name in names] for own in tests] if names else tests
+        )
+        if any(folds):
+            rows = {label: [trial for trial in own if trial.stages] for label, own in rows.items()}
+            part = summarise_trials(
+                rows,
+                Clusters.of(folds, videos),
+                against,
+                headline,
+                title=f"{'VQACL' if by_skill else 'Methods compared'} on {first_few(scenario.names, 6)}",
+                page=page,
+                by_skill=by_skill,
+                over_videos=bool(videos),
+                folds={fold: name for fold, name in scenario.folds().items() if fold},
+                notes=[*scenario.notes(), *notes],
+                subset=subset,
+            )
+            parts.append(part)
+    return parts[0].model_copy(update={"other_subsets": parts[1:]})
 
 
-def _examine(comparison: Comparison, runs: dict[str, list[Run]], workspace: WorkspaceLike) -> list[Block]:
-    """Add the intervals to the comparison, and show the predictions of the leader's first seed."""
-    evidence, keys = Evidence(runs[comparison.against][0], workspace), keys_of(comparison, grounded=True)
-    values = {label: evidence.values(map(evidence.marks, own), keys) for label, own in runs.items()}
-    for label, entry in comparison.methods.items():
-        if label != comparison.against:
-            entry.difference = evidence.differences(values[label], values[comparison.against])
-    shown = runs[leader(comparison)][0]
-    marks = evidence.marks(shown)
-    return [
-        f"Seed {shown.results.seed}.",
-        confusion_table(marks),
-        *best_and_worst(marks, evidence, comparison.headline),
-    ]
-
-
-def write_comparison(
-    folder: Path, runs: Mapping[str, Sequence[Path]], against: str, workspace: WorkspaceLike = None
-) -> dict[str, Any]:
-    """Write comparison.{md,tex,csv,json}, summary.csv and report.html, and return the JSON document.
-
-    `runs` holds each label's run folders, one a seed. `against` is a label or `blind`, which is always a row.
-    """
-    loaded = _load(runs, against)
-    longest = max((run.results for own in loaded.values() for run in own), key=lambda results: len(results.stages))
-    comparison = Comparison(
-        against=against,
-        headline=longest.headline,
-        stages=[stage.name for stage in longest.stages],
-        methods={label: summarise_runs(own) for label, own in loaded.items()},
-    )
-    try:
-        singles = _examine(comparison, loaded, workspace)
-    except VqlaError as error:
-        singles = []
-        comparison.notes.append(f"Intervals, the confusion matrix and examples are left out. {error}")
-
-    tables = [summary_table(comparison), *(difference_table(comparison, by_dataset) for by_dataset in (False, True))]
-    tables += [stage_table(f"After {stage}", comparison, stage) for stage in comparison.stages]
-    last = comparison.stages[-1]
-    tables.append(stage_table(f"By subject, after {last}", comparison, last, ["subject_groups"]))
-    tables = [table for table in tables if table.rows]
-    sections = [f"## {markdown_text(t.title)}\n\n{to_markdown(t)}\n{markdown_text(t.note)}".strip() for t in tables]
+def write_comparison(folder: Path, comparison: Comparison, trials: Trials, runs: Mapping[str, str]) -> None:
+    """Write the page, the tables in each format and the figures. `runs` holds a run's page for some labels."""
+    report = comparison_page(comparison, [stage for trial in trials[BLIND] for stage in trial.stages], runs)
+    page = comparison.page
+    stem = "comparison" if page == REPORT else Path(page).stem
+    prefix = "" if page == REPORT else f"{stem}-"
+    markdown = [f"# {markdown_text(report.title)}", markdown_text(report.summary)]
+    for table in report.tables().values():
+        markdown += [f"## {markdown_text(table.title)}", f"{to_markdown(table)}\n{markdown_text(table.note)}"]
+    paper = report.paper_files(prefix)
     files = {
-        "comparison.md": "\n\n".join([*sections, *map(markdown_text, comparison.notes)]) + "\n",
-        "comparison.tex": "\n".join(["% Needs the packages booktabs and graphicx.", *map(to_latex, tables)]),
-        "comparison.csv": stages_csv(comparison),
-        "summary.csv": summary_csv(comparison),
-        "comparison.json": comparison.model_dump_json(indent=2),
+        f"{stem}.md": "\n\n".join(markdown) + "\n",
+        f"{stem}.tex": "\n".join(content for content in paper.values() if isinstance(content, str)),
+        f"{stem}.csv": stages_csv(comparison),
+        f"{prefix}summary.csv": summary_csv(comparison),
+        f"{stem}.json": comparison.model_dump_json(indent=2),
+        page: to_html(report),
     }
-    for name, text in files.items():
-        write_text(folder / name, text)
-    write_page(folder / REPORT, comparison_page(comparison, singles))
-    return comparison.model_dump(mode="json")
+    write_files(folder, {**paper, **files})

@@ -1,104 +1,110 @@
-"""The `report.html` of a comparison."""
+"""The page of a comparison."""
 
-from vqla_data.errors import first_few
-from vqla_data.pages.html import Block, Fact, Figure, Gallery, Page
+from collections.abc import Mapping, Sequence
+
+from vqla_data.pages.html import Block, Gallery, Links
 from vqla_data.pages.plots import Span, interval_chart, line_chart
-from vqla_data.pages.table import number
-from vqla_train.report import wording
-from vqla_train.report.comparison_tables import difference_table, keys_of, marked, stage_table, summary_table
-from vqla_train.report.parts import AVERAGE, BLIND, OVERALL, Part, score_name
+from vqla_train.core.results import StageResult
+from vqla_train.report import comparison_tables as tables
+from vqla_train.report import text
+from vqla_train.report.comparison_tables import marked
+from vqla_train.report.files import Report
+from vqla_train.report.parts import BLIND, OVERALL, score_name
 from vqla_train.report.summary import Comparison
 from vqla_train.report.tables import every_score_table, matrix_table
 
 
-def leader(comparison: Comparison) -> str:
-    """The label with the highest headline score, `blind` aside unless it is alone."""
-    methods = comparison.methods
-    return max(
-        methods, key=lambda label: (methods[label].method != BLIND, methods[label].final[comparison.headline].mean)
-    )
-
-
-def _intervals(comparison: Comparison) -> Gallery:
+def _differences(comparison: Comparison, report: Report) -> Gallery:
     figures = []
-    for key in keys_of(comparison):
-        spans = {
-            marked(label, entry): Span(**dict(interval))
-            for label, entry in comparison.methods.items()
-            if entry.difference and (interval := entry.difference[AVERAGE][AVERAGE].get(key))
-        }
+    for key in comparison.main_keys():
+        gaps = {marked(label, row): row.average_difference(key) for label, row in comparison.methods.items()}
+        spans = sorted(((Span(**dict(gap)), label) for label, gap in gaps.items() if gap), reverse=True)
         if spans:
-            ordered = dict(sorted(spans.items(), key=lambda item: -item[1].value))
-            chart = interval_chart(ordered, f"{score_name(key)}, points above {comparison.against}")
-            figures.append(Figure(chart, f"Average {score_name(key)}. Grey intervals include 0."))
+            axis = f"{score_name(key)}, points above {comparison.against}"
+            chart = interval_chart({label: span for span, label in spans}, axis)
+            caption = f"Average {score_name(key)}, with 95% intervals. Right is better; grey intervals hold 0."
+            figures.append(report.figure(f"difference-{key}", chart, caption))
     return Gallery("", figures)
 
 
-def _curve(comparison: Comparison, part: Part, caption: str) -> Figure:
-    key = comparison.headline
-    lines = {
-        marked(label, entry): {
-            place: spread.mean
-            for place, stage in enumerate(comparison.stages)
-            if (spread := entry.scores(stage, part).get(key))
+def _forgetting(comparison: Comparison, report: Report) -> list[Block]:
+    key, stages = comparison.headline, comparison.stages
+    rows = {marked(label, row): row for label, row in comparison.methods.items()}
+    figures = []
+    for name, part, caption in (
+        ("first-test-set", ("datasets", stages[0]), f"On the first test set, {stages[0]}."),
+        ("average-by-stage", OVERALL, "The average over the test sets so far."),
+    ):
+        lines = {
+            label: {at: spread.mean for at, stage in enumerate(stages) if (spread := row.scores(stage, part).get(key))}
+            for label, row in rows.items()
         }
-        for label, entry in comparison.methods.items()
+        figures.append(report.figure(name, line_chart(lines, "after stage", score_name(key), stages, BLIND), caption))
+    lines = {
+        label: {stages.index(stage): value for stage, value in row.backward_transfer_by_stage.items()}
+        for label, row in rows.items()
+        if row.backward_transfer_by_stage
     }
-    return Figure(line_chart(lines, "after stage", score_name(key), comparison.stages, floor=BLIND), caption)
-
-
-def _forgetting(comparison: Comparison) -> list[Block]:
-    key, first = comparison.headline, comparison.stages[0]
-    test = next(iter(comparison.methods[comparison.against].stages.get(first, {}).get("datasets", [first])))
-    figures = [
-        _curve(comparison, ("datasets", test), f"On the first test set, {test}."),
-        _curve(comparison, OVERALL, "The average over the test sets so far."),
-    ]
+    if len(stages) > 2:
+        chart = line_chart(lines, "test set", f"backward transfer in {score_name(key)}", stages[:-1], BLIND)
+        figures.append(report.figure("backward-transfer", chart, "Below 0, the test set was partly forgotten."))
     matrices = (
         matrix_table(
-            f"{marked(label, entry)}: {score_name(key)}",
+            f"{label}: {score_name(key)}",
             {
-                stage: {name: scores[key].mean for name, scores in kinds.get("datasets", {}).items() if key in scores}
-                for stage, kinds in entry.stages.items()
+                stage: {test: own[key].mean for test, own in row.stages[stage]["datasets"].items() if key in own}
+                for stage in stages
+                if stage in row.stages
             },
         )
-        for label, entry in comparison.methods.items()
+        for label, row in rows.items()
     )
-    return [Gallery("", figures), *matrices]
+    return [text.define("forgetting", "backward_transfer"), Gallery("", figures), *matrices]
 
 
-def _verdict(comparison: Comparison, best: str) -> str:
-    key, entry = comparison.headline, comparison.methods[best]
-    verdict = f"{marked(best, entry)} has the highest mean {score_name(key)}"
-    if best != BLIND and entry.final[key].mean <= comparison.methods[BLIND].final[key].mean:
-        verdict = f"No method beats blind's mean {score_name(key)}. The nearest is {marked(best, entry)}"
-    if entry.difference and (gap := entry.difference[AVERAGE][AVERAGE].get(key)):
-        verdict += f": {wording.gap(gap)} against {comparison.against}"
-    return f"{verdict}."
+def _by_group(comparison: Comparison, results: Sequence[StageResult], report: Report) -> None:
+    def groups(stage: str, kind: str) -> str:
+        classes = text.class_lists([result for result in results if result.name == stage], kind)
+        by = "its answer" if kind == "groups" else "the tool or organ that it asks about"
+        return text.sentences(f"A pair is grouped by {by}.", text.define("groups"), classes)
 
-
-def comparison_page(comparison: Comparison, singles: list[Block]) -> Page:
-    """`singles` show the leader's predictions."""
-    methods, last, best = comparison.methods, comparison.stages[-1], leader(comparison)
-    facts = [
-        Fact(f"{score_name(key)} of {label}", number(methods[label].final[key].mean))
-        for key in keys_of(comparison)
-        for label in dict.fromkeys((best, comparison.against, BLIND))
-        if key in methods[label].final
+    last = comparison.stages[-1]
+    after = [
+        tables.stage_table(comparison, f"after {s}", f"After {s}", s, tables.PAPER_LAYOUT, groups(s, "groups"))
+        for s in reversed(comparison.stages)
     ]
-    page = Page(f"Methods compared on {first_few(comparison.stages, 6)}", _verdict(comparison, best), facts)
-    page.add("Summary", [summary_table(comparison), wording.BLIND_NOTE, *comparison.notes])
-    differences = (difference_table(comparison, by_dataset) for by_dataset in (False, True))
-    page.add("Differences", [_intervals(comparison), *differences])
-    page.add("Stages", [stage_table(f"After {stage}", comparison, stage) for stage in reversed(comparison.stages)])
-    if len(comparison.stages) > 1:
-        page.add("Forgetting", _forgetting(comparison))
-    means = {marked(label, e): {key: spread.mean for key, spread in e.final.items()} for label, e in methods.items()}
+    subjects = groups(last, "subject_groups")
+    report.add("Stages", after)
     breakdowns = [
-        stage_table(f"By subject, after {last}", comparison, last, ["subject_groups"]),
-        stage_table(f"By question type, after {last}", comparison, last, ["types"]),
-        every_score_table(f"Every score's average, after {last}", "method", means),
+        tables.stage_table(comparison, "by type", f"By question type, after {last}", last, ["types"], ""),
+        tables.stage_table(comparison, "by subject", f"By subject, after {last}", last, ["subject_groups"], subjects),
     ]
-    page.add("Breakdowns", breakdowns)
-    page.add(f"Predictions of {best}", singles)
-    return page
+    report.add("Breakdowns", breakdowns)
+
+
+def comparison_page(comparison: Comparison, results: Sequence[StageResult], runs: Mapping[str, str]) -> Report:
+    """`results` give each stage's classes, and `runs` the path of a run's page for each label that has one."""
+    subset = f"On {comparison.subset}." if comparison.subset else ""
+    report = Report(comparison.title, text.sentences(subset, comparison.verdict))
+    if comparison.by_skill:
+        keys = [*comparison.main_keys(), "paper_wups"]
+        parts = [comparison, *comparison.other_subsets]
+        report.add("Final scores by skill", [tables.skill_table(part, key) for key in keys for part in parts])
+    else:
+        report.add("Summary", [tables.summary_table(comparison)])
+    report.add("Differences", [_differences(comparison, report), tables.difference_table(comparison)])
+    report.add("Intervals", [tables.interval_table(comparison)])
+    report.add("Folds", [tables.fold_table(comparison)])
+    if not comparison.by_skill:
+        _by_group(comparison, results, report)
+    if len(comparison.stages) > 1:
+        report.add("Forgetting", _forgetting(comparison, report))
+    means = {
+        marked(label, row): {key: spread.mean for key, spread in row.final.items()}
+        for label, row in comparison.methods.items()
+    }
+    links = Links("Each row's first run has a report of its own:", dict(runs)) if runs else None
+    report.add(
+        "Runs", [every_score_table("Every score's average", "method", means), tables.cost_table(comparison), links]
+    )
+    return report

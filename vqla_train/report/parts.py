@@ -1,6 +1,8 @@
 """The parts of the test data that scores are given for, and what scores and parts are called."""
 
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Callable, Iterable, Sequence
+from statistics import fmean
 
 from vqla_data.pages.table import GROUP_NAMES
 from vqla_data.scoring import continual
@@ -31,7 +33,7 @@ def part_name(part: Part) -> str:
     return GROUP_NAMES[part[1]] if part[0].endswith("groups") else part[1]
 
 
-def main_keys(headline: str, scores: Iterable[str], grounded: bool = False) -> list[str]:
+def main_keys(headline: str, scores: Iterable[str], grounded: bool = True) -> list[str]:
     """The answer's score, then the box's where there are boxes."""
     return [headline, *(key for key in ("miou", *["grounded_accuracy"] * grounded) if key in scores)]
 
@@ -43,20 +45,20 @@ def parts(summary: Summary) -> dict[Part, Scores]:
     return found | {OVERALL: summary.average}
 
 
-def _triangle(stages: Sequence[StageResult], key: str) -> list[list[float]]:
-    """The score on each stage's own test set from that stage on. A stage without such a score is passed over."""
-    tasks = [
-        place
-        for place, stage in enumerate(stages[:-1])
-        if all(key in later.datasets.get(stage.name, {}) for later in stages[place:])
-    ]
-    rows = [stages[place] for place in tasks] + list(stages[-1:])
-    return [[row.datasets[stages[task].name][key] for task in tasks[:count]] for count, row in enumerate(rows, 1)]
+def by_test_set(measure: Callable[[continual.Matrix], list[float]], stages: Sequence[StageResult], key: str) -> Scores:
+    """Forgetting or backward transfer in one score, for each earlier stage whose own test set has that score."""
+    names = [stage.name for stage in stages]
+    matrix = [[stage.datasets.get(name, {}).get(key, math.nan) for name in names] for stage in stages]
+    return {name: value for name, value in zip(names, measure(matrix), strict=False) if not math.isnan(value)}
+
+
+def mean(scores: Scores) -> float | None:
+    return fmean(scores.values()) if scores else None
 
 
 def forgetting(stages: Sequence[StageResult], key: str) -> float | None:
-    return continual.forgetting(_triangle(stages, key))
+    return mean(by_test_set(continual.forgetting_by_task, stages, key))
 
 
 def backward_transfer(stages: Sequence[StageResult], key: str) -> float | None:
-    return continual.backward_transfer(_triangle(stages, key))
+    return mean(by_test_set(continual.backward_transfer_by_task, stages, key))

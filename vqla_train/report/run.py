@@ -1,21 +1,23 @@
-"""The `report.html` of a run."""
+"""The report of a run."""
 
+from collections.abc import Sequence
 from itertools import accumulate
 from pathlib import Path
 
-from vqla_data.errors import VqlaError, first_few
-from vqla_data.pages.html import Block, Fact, Figure, Gallery, Page, write_page
+from vqla_data.errors import first_few
+from vqla_data.pages.html import Block, Fact, Gallery, Links, to_html
 from vqla_data.pages.plots import line_chart
 from vqla_data.pages.table import Column, Table, number
-from vqla_data.store.workspace import WorkspaceLike
 from vqla_train.core.results import Results, load_results
-from vqla_train.report import wording
-from vqla_train.report.evidence import Differences, Evidence, Run
-from vqla_train.report.examples import best_and_worst, confusion_table
+from vqla_train.core.stage import Samples
+from vqla_train.report import text
+from vqla_train.report.examples import EXAMPLES_PAGE, Heatmaps, confusion_table, examples_page
+from vqla_train.report.files import REPORT, Report, write_files
+from vqla_train.report.intervals import Clusters
 from vqla_train.report.parts import AVERAGE, BLIND, backward_transfer, forgetting, main_keys, score_name
-from vqla_train.report.tables import curves, every_score_table, history, matrix_table, score_table
-
-REPORT = "report.html"
+from vqla_train.report.summary import Differences, differences
+from vqla_train.report.tables import curves, every_score_table, matrix_table, score_table
+from vqla_train.report.trial import Trial, final_marks, load_trial, pair_scores
 
 
 def _facts(results: Results, keys: list[str]) -> list[Fact]:
@@ -28,90 +30,103 @@ def _facts(results: Results, keys: list[str]) -> list[Fact]:
         )
     return [
         *facts,
-        Fact("learning time", wording.duration(results.seconds), f"on {results.device}"),
-        Fact("stored", wording.size(results.bytes_stored), f"{'with' if results.keeps_samples else 'no'} samples"),
+        Fact("learning time", text.duration(results.seconds), f"on {results.device}"),
+        Fact("stored", text.size(results.bytes_stored), f"{'with' if results.keeps_samples else 'no'} samples"),
     ]
 
 
-def _verdict(results: Results, differences: Differences) -> str:
-    interval = differences[AVERAGE][AVERAGE].get(results.headline)
-    if interval is None or results.method == BLIND:
+def _setup(results: Results) -> str:
+    parts = {"Model": text.model_name(results), "Backbone": results.backbone, "Seed": results.seed}
+    return text.sentences(
+        *(f"{name}: {value}." for name, value in parts.items() if value is not None),
+        "It keeps training samples." * results.keeps_samples,
+        "It is told each test question's stage." * results.told_stage,
+    )
+
+
+def _verdict(results: Results, gaps: Differences) -> str:
+    if (gap := gaps[AVERAGE][AVERAGE].get(results.headline)) is None:
         return ""
-    relation = "above" if interval.low > 0 else "below" if interval.high < 0 else "not clearly different from"
-    return f"Its {score_name(results.headline)} is {relation} blind's: {wording.gap(interval)}."
+    relation = f"is {'above' if gap.sign > 0 else 'below'} blind's: {text.points(gap)}"
+    return f"Its {score_name(results.headline)} {relation if gap.sign else 'cannot be told from that of blind'}."
 
 
-def _difference_table(differences: Differences, keys: list[str]) -> Table:
+def _difference_table(gaps: Differences, keys: list[str]) -> Table:
     columns = [Column("", text=True), *(Column(score_name(key)) for key in keys)]
-    table = Table("Difference from blind", columns, note=wording.INTERVAL_NOTE)
-    for name, intervals in (entry for kind in differences.values() for entry in kind.items()):
-        table.add(name, *(wording.interval_cell(intervals.get(key)) for key in keys))
+    table = Table("Difference from blind", columns, note=text.difference_note(BLIND), name="differences")
+    for name, intervals in (entry for kind in gaps.values() for entry in kind.items()):
+        table.add(name, *(text.difference_cell(intervals.get(key)) for key in keys))
     return table
 
 
-def _over_stages(results: Results) -> list[Block]:
-    names, blocks, figures = [stage.name for stage in results.stages], list[Block](), []
-    for key in main_keys(results.headline, results.final.average):
-        scores = history(names, results.stages, key)
-        blocks.append(matrix_table(f"{score_name(key)} by stage and test set", scores))
-        if len(names) > 1:
-            floor = {
-                i: stage.blind.average[key] for i, stage in enumerate(results.stages) if key in stage.blind.average
-            }
+def _over_stages(results: Results, report: Report) -> list[Block]:
+    stages, blocks, figures = results.stages, list[Block](), []
+    for key in main_keys(results.headline, results.final.average, grounded=False):
+        scores = {s.name: {test: own[key] for test, own in s.datasets.items() if key in own} for s in stages}
+        blocks.append(matrix_table(f"{score_name(key)} by stage and test set", scores, f"matrix {key}"))
+        if len(stages) > 1:
+            floor = {at: stage.blind.average[key] for at, stage in enumerate(stages) if key in stage.blind.average}
             lines = curves(scores) | {"blind, average": floor}
-            chart = line_chart(lines, "after stage", score_name(key), names, floor="blind, average")
-            figures.append(Figure(chart, f"Each test set's {score_name(key)}, from the stage that brings it."))
-    return [*blocks, Gallery("Forgetting curves", figures)]
+            chart = line_chart(lines, "after stage", score_name(key), list(scores), floor="blind, average")
+            caption = f"Each test set's {score_name(key)}, from the stage that brings it."
+            figures.append(report.figure(f"forgetting-{key}", chart, caption))
+    terms = text.define("forgetting", "backward_transfer") if figures else ""
+    return [terms, *blocks, Gallery("Forgetting curves", figures)]
 
 
-def _losses(results: Results) -> Gallery | None:
+def _groups(results: Results) -> list[Block]:
+    tables, kinds = list[Block](), {"groups": "By answer.", "subject_groups": "By the tool or organ asked about."}
+    for stage in reversed(results.stages[1:] or results.stages):
+        title = f"After {stage.name}"
+        table = score_table(title, stage, stage.blind, results.method, results.headline, kinds, title)
+        lists = (f"{by} {classes}" for kind, by in kinds.items() if (classes := text.class_lists([stage], kind)))
+        table.note = text.sentences("The test pairs so far, pooled.", text.define("groups"), *lists)
+        tables.append(table)
+    return tables
+
+
+def _losses(results: Results, report: Report) -> Gallery | None:
     starts = accumulate((len(stage.losses) for stage in results.stages), initial=1)
     lines = {
         s.name: dict(enumerate(s.losses, start)) for s, start in zip(results.stages, starts, strict=False) if s.losses
     }
     caption = "The mean loss of each epoch. A method may add terms in later stages."
-    return Gallery("", [Figure(line_chart(lines, "epoch", "training loss"), caption)]) if lines else None
+    return Gallery("", [report.figure("loss", line_chart(lines, "epoch", "training loss"), caption)]) if lines else None
 
 
-def write_run_report(run_folder: Path, workspace: WorkspaceLike = None) -> Path:
-    """Write the page of a finished run. Without its datasets, what needs single pairs is left out, and it says so."""
-    run = Run(run_folder, results := load_results(run_folder))
+def write_run_report(run: Path, tests: Sequence[Samples], heatmaps: Heatmaps = lambda _: None) -> Path:
+    """Write a finished run's `report.html`, `tables/`, `figures/` and `examples.html`, and give the first.
+
+    Args:
+        run: The run's folder.
+        tests: The test sets of its last stage.
+        heatmaps: Where its model looks for some pairs' questions, if it can tell.
+    """
+    results, marks = load_results(run), final_marks(run, tests)
     method, headline, last = results.method, results.headline, results.stages[-1]
-    keys = main_keys(headline, results.final.average, grounded=True)
-    summary = f"Preset {results.preset}, seed {results.seed}."
-    summary += " It keeps training samples." * results.keeps_samples
-    summary += " It is told each test question's stage." * results.told_stage
-    page = Page(f"{method} on {first_few((stage.name for stage in results.stages), 6)}", summary, _facts(results, keys))
-
-    gaps: Block | None = None
-    try:
-        evidence = Evidence(run, workspace)
-        marks = evidence.marks(run)
-        singles = [confusion_table(marks), *best_and_worst(marks, evidence, headline)]
-        if method != BLIND:
-            sides = (evidence.values([side], keys) for side in (marks, evidence.marks(run.floor())))
-            differences = evidence.differences(*sides)
-            gaps = _difference_table(differences, keys)
-            page.summary = f"{_verdict(results, differences)} {summary}"
-    except VqlaError as error:
-        singles = [f"Intervals, the confusion matrix and examples are left out. {error}"]
-
-    main = score_table("After the last stage", results.final, results.blind, method, headline, ("datasets", AVERAGE))
-    main.note = f"Scores are percentages; the average is unweighted. {wording.BLIND_NOTE}"
-    every = results.final.datasets | {AVERAGE: results.final.average, "blind, average": results.blind.average}
-    page.add("Scores", [main, gaps, every_score_table("Every score", "", every)])
-    page.add("Stages", _over_stages(results))
-    groups = [
-        score_table(f"After {stage.name}", stage, stage.blind, method, headline, ("groups", "subject_groups"))
-        for stage in reversed(results.stages[1:] or results.stages)
-    ]
-    explained = (
-        "The test pairs so far, pooled. A class is old-only if just earlier stages train on it, overlapping if they "
-        "and this stage do, and new if only this stage does."
+    keys = main_keys(headline, results.final.average)
+    title = f"{method} on {first_few((stage.name for stage in results.stages), 6)}"
+    report = Report(title, _setup(results), _facts(results, keys))
+    main = score_table(
+        "After the last stage", results.final, results.blind, method, headline, ("datasets", AVERAGE), "summary"
     )
-    page.add("Class groups", [explained, *groups])
-    page.add("Question types", [score_table(f"After {last.name}", last, last.blind, method, headline, ("types",))])
-    page.add("Predictions", singles)
-    page.add("Training", [_losses(results)])
-    write_page(run_folder / REPORT, page)
-    return run_folder / REPORT
+    main.note = text.sentences(text.define(AVERAGE, *keys, BLIND), _setup(results))
+    scores: list[Block] = [main]
+    if method != BLIND:
+        ours = Trial(results.seed, None, results.stages, pair_scores(marks, headline))
+        gaps = differences(Clusters.of([tests]), [ours], [load_trial(run, tests, blind=True)])
+        scores.append(_difference_table(gaps, keys))
+        report.summary = text.sentences(_verdict(results, gaps), report.summary)
+    every = results.final.datasets | {AVERAGE: results.final.average, "blind, average": results.blind.average}
+    report.add("Scores", [*scores, every_score_table("Every score", "", every)])
+    by_type = score_table(f"By type, after {last.name}", last, last.blind, method, headline, ("types",), "by type")
+    by_type.note = main.note
+    report.add("Question types", [by_type])
+    report.add("Stages", _over_stages(results, report))
+    report.add("Class groups", _groups(results))
+    where = "The best and worst predictions on their frames, and where the model looked, are patient data and so apart:"
+    report.add("Predictions", [Links(where, {EXAMPLES_PAGE: EXAMPLES_PAGE}), confusion_table(marks)])
+    report.add("Training", [_losses(results, report)])
+    pages = {EXAMPLES_PAGE: examples_page(title, marks, tests, headline, heatmaps), REPORT: report}
+    write_files(run, {**report.paper_files(), **{name: to_html(page) for name, page in pages.items()}})
+    return run / REPORT

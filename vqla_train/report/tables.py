@@ -1,6 +1,6 @@
 """The tables of one run."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 
 from vqla_data.pages.table import Cell, Column, Table, number
 from vqla_data.scoring.metrics import Scores
@@ -12,14 +12,14 @@ History = Mapping[str, Mapping[str, float]]
 
 
 def score_table(
-    title: str, scores: Summary, blind: Summary, method: str, headline: str, kinds: Collection[str]
+    title: str, scores: Summary, blind: Summary, method: str, headline: str, kinds: Collection[str], name: str = ""
 ) -> Table:
     """The paper's columns as rows, each beside `blind`."""
-    keys = main_keys(headline, scores.average, grounded=True)
+    keys = main_keys(headline, scores.average)
     sides = {method: parts(scores), BLIND: parts(blind)}
     counted = any("pairs" in found for (kind, _), found in sides[method].items() if kind in kinds)
     columns = [Column("", text=True), Column("", text=True), *[Column("pairs")] * counted]
-    table = Table(title, columns + [Column(score_name(key), side) for side in sides for key in keys])
+    table = Table(title, columns + [Column(score_name(key), side) for side in sides for key in keys], name=name)
     filled = {kind for (kind, _), found in sides[method].items() if found and kind in kinds}
     opened = set()
     for part, found in sides[method].items():
@@ -50,13 +50,6 @@ def every_score_table(title: str, corner: str, rows: Mapping[str, Scores]) -> Ta
     return table
 
 
-def history(names: Sequence[str], summaries: Sequence[Summary], key: str) -> History:
-    return {
-        name: {test: scores[key] for test, scores in summary.datasets.items() if key in scores}
-        for name, summary in zip(names, summaries, strict=True)
-    }
-
-
 def curves(scores: History) -> dict[str, dict[int, float]]:
     """Each test set's score by the place of the stage."""
     lines: dict[str, dict[int, float]] = {}
@@ -66,9 +59,9 @@ def curves(scores: History) -> dict[str, dict[int, float]]:
     return lines
 
 
-def matrix_table(title: str, scores: History) -> Table:
+def matrix_table(title: str, scores: History, name: str = "") -> Table:
     tests = list(curves(scores))
-    table = Table(title, [Column("after", text=True), *map(Column, tests)], upright=len(tests) > 5)
+    table = Table(title, [Column("after", text=True), *map(Column, tests)], upright=len(tests) > 5, name=name)
     for stage, row in scores.items():
         table.add(stage, *(Cell(number(row[test]), shade=row[test] / 100) if test in row else "" for test in tests))
     return table

@@ -5,15 +5,15 @@ from typing import Any
 
 from vqla_data.cli.common import console as stdout
 from vqla_data.pages.table import number
-from vqla_data.pages.text import print_table
+from vqla_data.pages.text import one_line, print_table
 from vqla_data.scoring.metrics import OPEN_ENDED
 from vqla_train.core.results import Results, StageResult, Summary
-from vqla_train.report.comparison_tables import difference_table, summary_table
+from vqla_train.report.comparison_tables import brief_table, skill_table
 from vqla_train.report.parts import AVERAGE, backward_transfer, forgetting, main_keys, score_name
 from vqla_train.report.summary import Comparison
 from vqla_train.report.tables import every_score_table, score_table
 
-_KINDS = ("groups", "subject_groups", "datasets", AVERAGE)
+_KINDS = ("groups", "subject_groups", "types", "datasets", AVERAGE)
 
 
 def print_stage(stage: StageResult, headline: str = "accuracy", method: str = "model") -> None:
@@ -23,7 +23,7 @@ def print_stage(stage: StageResult, headline: str = "accuracy", method: str = "m
 
 def print_forgetting(results: Results) -> None:
     """A line a score, for a run of several stages."""
-    for key in main_keys(results.headline, results.final.average):
+    for key in main_keys(results.headline, results.final.average, grounded=False):
         if (lost := forgetting(results.stages, key)) is not None:
             transfer = number(backward_transfer(results.stages, key), signed=True)
             print(f"{score_name(key)}: forgetting {number(lost)}, backward transfer {transfer}")
@@ -37,10 +37,9 @@ def print_evaluation(final: Summary, blind: Summary, method: str = "model") -> N
 
 
 def print_comparison(summary: Mapping[str, Any]) -> None:
-    """What `write_comparison` returned."""
+    """The summary that `compare` returned."""
     comparison = Comparison.model_validate(summary)
-    for table in (summary_table(comparison, brief=True), difference_table(comparison, by_dataset=False)):
-        if table.rows:
-            print_table(table, stdout())
-    for note in comparison.notes:
-        print(note)
+    for part in (comparison, *comparison.other_subsets):
+        print_table(skill_table(part, part.headline, brief=True) if part.by_skill else brief_table(part), stdout())
+    for line in (*comparison.notes, comparison.verdict):
+        print(one_line(line))

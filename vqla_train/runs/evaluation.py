@@ -64,11 +64,11 @@ def break_down(marks: Marks, classes: ClassGroups, subjects: ClassGroups) -> Bre
 
 def make_features(trained: TrainedModel, parts: Sequence[Samples]) -> None:
     """Extract the features that the learner lacks for these samples."""
-    if recipe := trained.learner.recipe:
+    if (recipe := trained.learner.recipe) and not all(part.has_opened(recipe) for part in parts):
         from vqla_data.features.extract import extract_features
 
         datasets = {part.dataset.name: part.dataset for part in parts}
-        splits = sorted({part.split for part in parts})
+        splits = sorted({split for part in parts for split in part.stored_in})
         extract_features(list(datasets.values()), recipe, trained.learner.device, splits=splits, refuse_missing=True)
 
 

@@ -81,7 +81,7 @@ def _score(trained: TrainedModel, step: PlannedStage, state: RunState, folder: R
         folder.save_predictions(blind, place, blind=True)
     result = StageResult(
         **dict(break_down(marks, classes, subjects)),
-        name=step.report_as or step.stage.name,
+        name=step.name,
         blind=break_down(blind, classes, subjects),
         classes=classes._asdict(),
         subjects=subjects._asdict(),

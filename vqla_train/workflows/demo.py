@@ -9,9 +9,8 @@ from vqla_data.cli.audit_report import print_audit
 from vqla_data.progress import say
 from vqla_data.sample import draw_sample
 from vqla_data.store.workspace import Workspace, WorkspaceLike
-from vqla_train.report.comparison import write_comparison
-from vqla_train.report.terminal import print_comparison, print_stage
-from vqla_train.workflows.sequence import run_sequence
+from vqla_train.report.terminal import print_comparison
+from vqla_train.workflows.compare import compare
 
 # The small preset on a GPU too: the paper's needs far more than 250 frames.
 METHODS: dict[str, dict[str, Any]] = {"cs-vqla": {"preset": "small"}, "analytic": {}}
@@ -25,15 +24,13 @@ def run_demo(workspace: WorkspaceLike = None) -> dict[str, Path]:
     datasets = [build_dataset(source.name, source, f"demo-{source.name}", workspace) for source in sources]
     print_audit(audit(datasets))
     names = [dataset.name for dataset in datasets]
-    runs = {
-        method: run_sequence(names, settings, method=method, workspace=workspace, on_stage=print_stage)
-        for method, settings in METHODS.items()
-    }
-    folder = workspace.run("demo")
-    print_comparison(write_comparison(folder, {method: [run] for method, run in runs.items()}, "blind", workspace))
+    rows = [{"method": method, "label": method, **settings} for method, settings in METHODS.items()]
+    folder, summary = compare(names, rows, against="blind", out=workspace.run("demo-comparison"), workspace=workspace)
+    runs = {method: folder / f"{method}-seed0" for method in METHODS}
+    print_comparison(summary)
     test = datasets[-1]
     pair = next(pair for pair in test.pairs("test") if pair.type == "location")
     print(f"These figures are from synthetic drawings. Report: {folder / 'report.html'}\nNext:")
-    print(f'  vqla-train ask {runs["analytic"].name} "{test.image_path(test.frames()[pair.key])}" "{pair.question}"')
+    print(f'  vqla-train ask "{runs["analytic"]}" "{test.image_path(test.frames()[pair.key])}" "{pair.question}"')
     print(f"  vqla-data annotate {test.name}")
     return runs

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -63,9 +64,11 @@ def train_and_report(
 ) -> Path:
     """`run_plan`, and then the run's `report.html`."""
     run = run_plan(trained, plan, workspace, out, **options)
+    # A run that was resumed or already finished has not left its weights in `trained`.
+    finished = cache(lambda: TrainedModel.load(run / MODEL, trained.learner.config))
     with locked(run):
         if not (run / "report.html").exists():
-            run_report.write_run_report(run, workspace)
+            run_report.write_run_report(run, plan[-1].tests, lambda samples: finished().heatmaps(samples))
     return run
 
 

@@ -1,4 +1,3 @@
-import base64
 import io
 
 import numpy as np
@@ -40,7 +39,7 @@ def test_names_stay_text_in_markdown():
 
 def test_names_stay_text_in_latex():
     assert latex_text("a_b & 5% \\input{x}") == r"a\_b \& 5\% \textbackslash{}input\{x\}"
-    assert r"& \textbf{1}\,{\scriptsize $\pm$2} \\" in to_latex(odd_table())
+    assert r"& \textbf{1}\,{\scriptsize $\pm$2} \\" in to_latex(odd_table(), "odd")
 
 
 def test_names_stay_text_in_the_terminal():
@@ -52,7 +51,7 @@ def test_names_stay_text_in_the_terminal():
 
 def test_names_stay_text_in_a_chart():
     chart = line_chart({"_$a$ <b> 钳": {0: -3.0, 1: -4.0}}, "x", "y", ["one", "two"])
-    texts = set(etree.fromstring(base64.b64decode(chart.partition(",")[2])).itertext())
+    texts = set(etree.fromstring(chart["svg"]).itertext())
     assert {"_$a$ <b> 钳", "one", "two", "−4"} <= texts
 
 

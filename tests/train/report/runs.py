@@ -44,6 +44,7 @@ def write_run(folder, datasets, matrix, blind=10, **fields):
             (path := predictions_file(folder, test, blind=is_blind)).parent.mkdir(parents=True, exist_ok=True)
             write_lines(path, (marked.prediction for marked in found))
     defaults = {"method": "made-up", "seed": 0, "keeps_samples": False, "told_stage": False, "bytes_stored": 2_500_000}
+    defaults |= {"model": "made-up", "backbone": "resnet18"}
     results = Results(
         **defaults | fields,
         preset="small",

@@ -1,18 +1,26 @@
+import base64
 import csv
+import io
 import json
 import shutil
+import subprocess
 
+import numpy as np
 import pytest
 from lxml import html
+from PIL import Image
 
 from tests.data.audit.sources import build, write_source
 from tests.train.report.runs import write_run
-from vqla_data import UsageError, build_dataset
+from vqla_data import VqlaError, build_dataset
 from vqla_train.core.results import load_results
 from vqla_train.report import terminal
-from vqla_train.report.comparison import write_comparison
+from vqla_train.report.comparison import summarise_comparison, write_comparison
+from vqla_train.report.files import write_files
 from vqla_train.report.parts import backward_transfer, forgetting
 from vqla_train.report.run import write_run_report
+from vqla_train.report.trial import load_trial
+from vqla_train.scenarios.sequence import DatasetSequence
 
 # VQACL's definitions give this an average of 55, forgetting of 17.5 and backward transfer of -12.5.
 MATRIX = [[60], [70, 50], [40, 45, 80]]
@@ -25,6 +33,18 @@ def datasets(workspace, tmp_path):
     return [
         build(write_source(tmp_path / name, {"v01": tools, "v02": tools * 25}), name) for name, tools in TOOLS.items()
     ]
+
+
+def scenario_of(datasets):
+    scenario = DatasetSequence(tuple(dataset.name for dataset in datasets), datasets[0].workspace)
+    return scenario, scenario.plan()[-1].tests
+
+
+def summarised(datasets, runs, against):
+    scenario, tests = scenario_of(datasets)
+    trials = {label: [load_trial(run, tests) for run in own] for label, own in runs.items()}
+    trials["blind"] = [load_trial(next(iter(runs.values()))[0], tests, blind=True)]
+    return summarise_comparison(scenario, [tests], trials, against, "accuracy", []), trials
 
 
 def rows(page, title):
@@ -57,8 +77,10 @@ def test_forgetting_counts_only_the_stages_that_the_run_learned(datasets, tmp_pa
     assert forgetting(stages[-1:], "accuracy") is None
 
 
-def test_a_run_report_has_every_part(datasets, tmp_path):
-    page = html.parse(write_run_report(write_run(tmp_path / "run", datasets, MATRIX)))
+def test_a_run_report_has_every_part_and_keeps_the_frames_apart(datasets, tmp_path):
+    run, left_top = write_run(tmp_path / "run", datasets, MATRIX), np.array([[[1.0, 0], [0, 0]]])
+    report = write_run_report(run, scenario_of(datasets)[1], lambda _: left_top)
+    page = html.parse(report)
     assert rows(page, "accuracy by stage and test set")[1:] == [
         ["b", "70.0", "50.0", ""],
         ["c", "40.0", "45.0", "80.0"],
@@ -66,39 +88,31 @@ def test_a_run_report_has_every_part(datasets, tmp_path):
     assert rows(page, "Difference from blind")[-1][1].startswith("+45.0*")
     confusion = [[int(count or 0) for count in row[1:]] for row in rows(page, "Confusion matrix")]
     assert (sum(map(sum, confusion)), sum(row[place] for place, row in enumerate(confusion))) == (300, 165)
-    assert all("correct" in text for text in page.xpath("//div[h3 = 'Best predictions']//small/text()"))
-    assert all("should be" in text for text in page.xpath("//div[h3 = 'Worst predictions']//small/text()"))
-    assert len(page.xpath("//div[h3 = 'Forgetting curves']//img")) == 2
-    assert "embeds 16 of" in page.xpath("string(//header)")
-    assert all(link.startswith(("data:", "#")) for link in page.xpath("//@src | //@href"))
+    assert "Old-only: clipper, hook." in page.xpath("string(//main)")
+    assert all(source.startswith("data:image/svg") for source in page.xpath("//@src"))
+    assert "v02" not in page.xpath("string(//body)") and "./examples.html" in page.xpath("//@href")
+    assert (run / "figures/forgetting-miou.pdf").read_bytes().startswith(b"%PDF")
+
+    examples = html.parse(run / "examples.html")
+    assert "embeds 16 of" in examples.xpath("string(//header)")
+    assert all("correct" in text for text in examples.xpath("//section[h2 = 'Best predictions']//small/text()"))
+    assert all("should be" in text for text in examples.xpath("//section[h2 = 'Worst predictions']//small/text()"))
+    shown = np.asarray(Image.open(io.BytesIO(base64.b64decode(examples.xpath("//@src")[0].partition(",")[2]))))
+    frame = np.asarray(Image.open(tmp_path / "a/JPEGImages/v02_000000.jpg"))
+    light = [shown[part].mean() / frame[part].mean() for part in (np.s_[30:50, 30:70], np.s_[160:, 260:])]
+    assert light == pytest.approx([1, 0.3], abs=0.1)
 
 
-def test_without_frames_the_examples_are_tables(datasets, tmp_path):
+def test_without_frames_the_examples_are_tables(datasets, tmp_path, no_charts):
     run = write_run(tmp_path / "run", datasets, MATRIX)
     for name in TOOLS:
         shutil.rmtree(tmp_path / name / "JPEGImages")
-    page = html.parse(write_run_report(run))
-    assert {row[4] for row in rows(page, "Worst predictions")} == {"wrong"}
-    assert not page.xpath("//p[@class = 'patients']")
+    write_run_report(run, scenario_of(datasets)[1])
+    worst = html.parse(run / "examples.html").xpath("//section[h2 = 'Worst predictions']//tbody/tr")
+    assert {row[4].text_content() for row in worst} == {"wrong"}
 
 
-@pytest.mark.parametrize("fate", ["deleted", "relabelled"])
-def test_a_dataset_that_is_not_the_runs_gives_no_intervals(datasets, tmp_path, fate):
-    run = write_run(tmp_path / "run", datasets, MATRIX)
-    if fate == "deleted":
-        shutil.rmtree(datasets[0].folder)
-    else:
-        label = tmp_path / "a" / "Annotations" / "v02_000000.xml"
-        label.write_text(label.read_text(encoding="utf-8").replace(">11<", ">31<"), encoding="utf-8")
-        build(tmp_path / "a", "a")
-    page = html.parse(write_run_report(run))
-    assert "are left out" in page.xpath("string(//main)") and not page.xpath("//h3[. = 'Difference from blind']")
-    assert rows(page, "After the last stage")[-1][2] == "55.0"
-    summary = write_comparison(tmp_path / "out", {"one": [run]}, "blind")
-    assert summary["notes"] and not summary["methods"]["one"]["difference"]
-
-
-def test_ten_stages_with_no_boxes_and_a_thousand_answers(workspace, tmp_path):
+def test_ten_stages_with_no_boxes_and_a_thousand_answers(workspace, tmp_path, no_charts):
     datasets = []
     for stage in range(10):
         lines = [f"v{n % 2 + 1:02}_{n:06}.jpg,What is seen?,thing {stage} {n // 2},320,200" for n in range(200)]
@@ -106,58 +120,92 @@ def test_ten_stages_with_no_boxes_and_a_thousand_answers(workspace, tmp_path):
         table.write_text("\n".join(["image,question,answer,image_width,image_height", *lines]), encoding="utf-8")
         datasets.append(build_dataset("table", table, f"stage-number-{stage}", train=["v01"], test=["v02"]))
     run = write_run(tmp_path / "run", datasets, [[80 - 5 * (i - j) for j in range(i + 1)] for i in range(10)])
-    page = html.parse(write_run_report(run))
+    page = html.parse(write_run_report(run, scenario_of(datasets)[1]))
     assert len(rows(page, "Confusion matrix")) == 26 and "of 1,000 answers" in page.xpath("string(//main)")
     assert "mIoU" not in page.xpath("string(//main)")
-    summary = write_comparison(tmp_path / "out", {"one": [run]}, "blind")
-    assert summary["methods"]["one"]["forgetting"]["accuracy"]["mean"] == pytest.approx(25)
+    comparison, _ = summarised(datasets, {"one": [run]}, "blind")
+    assert comparison.methods["one"].forgetting["accuracy"].mean == pytest.approx(25)
 
 
-def test_a_comparison(datasets, tmp_path, capsys):
+@pytest.fixture
+def two_methods(datasets, tmp_path):
+    """Fine-tuning, and two seeds of a replay method on another backbone that are 10 and 20 points better."""
     better = [[[score + gain for score in row] for row in MATRIX] for gain in (10, 20)]
+    replay = {"keeps_samples": True, "told_stage": True, "samples_stored": 500, "backbone": "dinov2"}
     runs = {
         "ft": [write_run(tmp_path / "ft", datasets, MATRIX)],
-        "=er_1": [
-            write_run(tmp_path / f"er{seed}", datasets, matrix, seed=seed, keeps_samples=True, told_stage=True)
-            for seed, matrix in enumerate(better)
-        ],
+        "=er_1 β": [write_run(tmp_path / f"er{n}", datasets, own, seed=n, **replay) for n, own in enumerate(better)],
     }
+    return summarised(datasets, runs, "ft")
+
+
+def test_a_comparison(two_methods, tmp_path, capsys):
     out = tmp_path / "out"
-    summary = write_comparison(out, runs, "ft")
-    assert summary == json.loads((out / "comparison.json").read_bytes())
+    write_comparison(out, *two_methods, {})
+    summary = json.loads((out / "comparison.json").read_bytes())
     ft, er, blind = summary["methods"].values()
-    assert (ft["forgetting"]["accuracy"]["mean"], ft["backward_transfer"]["miou"]["mean"]) == pytest.approx(
-        (17.5, -12.5)
-    )
+    changes = ft["forgetting"]["accuracy"]["mean"], ft["backward_transfer"]["miou"]["mean"]
+    assert changes == pytest.approx((17.5, -12.5))
     assert er["final"]["accuracy"] == pytest.approx({"mean": 70, "std": 50**0.5})
-    gaps = [entry["difference"]["average"]["average"]["accuracy"] for entry in (er, blind)]
+    gaps = [row["difference"]["average"]["average"]["accuracy"] for row in (er, blind)]
     assert [gap["value"] for gap in gaps] == pytest.approx([15, -45])
-    assert gaps[1]["high"] < 0
+    assert gaps[0]["low"] < 0 and gaps[1]["high"] < 0
+    assert (
+        summary["verdict"].startswith("No row is clearly best") and "above ft in accuracy: none" in summary["verdict"]
+    )
 
     markdown = (out / "comparison.md").read_text(encoding="utf-8")
     assert all(f"## After {name}\n" in markdown for name in TOOLS)
-    assert "| =er_1 †‡ | 2 | **70.0** ±7.1 |" in markdown and "2.5 MB" in markdown
-    assert r"=er\_1 \dag{}\ddag{} & 2 & \textbf{70.0}" in (out / "comparison.tex").read_text(encoding="utf-8")
+    assert "| =er_1 β †‡ | dinov2 | 500 | 2 | **70.0** ±7.1 |" in markdown and "2.5 MB" in markdown
+    latex = (out / "tables/summary.tex").read_text(encoding="utf-8")
+    assert r"=er\_1 $\beta$ \dag{}\ddag{} & dinov2 & 500 & 2 & \textbf{70.0}" in latex
+    said = (r"\label{tab:summary}", "lower is better", "IoU of at least 0.5", "keeps training", "model: made-up small")
+    assert all(part in latex for part in said)
+    assert "Old-only: clipper, hook." in (out / "tables/after-c.tex").read_text(encoding="utf-8")
+    figures = {ending: {file.stem for file in out.glob(f"figures/*.{ending}")} for ending in ("pdf", "png")}
+    page = html.parse(out / "report.html")
+    assert figures["pdf"] == figures["png"] and len(figures["pdf"]) == len(page.xpath("//img")) == 6
+    assert [row[-2] for row in rows(page, "After c")] == ["55.0", "70.0 ±7.1", "10.0"]
     table = {(row["stage"], row["method"]): row for row in read_csv(out / "comparison.csv")}
     assert [table["b", "ft"][f"{name} accuracy"] for name in (*TOOLS, "average")] == ["70.0", "50.0", "", "60.0"]
-    assert table["c", "'=er_1"]["keeps_samples"] == "True"
+    assert table["c", "'=er_1 β"]["keeps_samples"] == "True"
     assert read_csv(out / "summary.csv")[2]["accuracy difference"] == "-45.0"
-    page = html.parse(out / "report.html")
-    assert [row[-2] for row in rows(page, "After c")] == ["55.0", "70.0 ±7.1", "10.0"]
-    assert page.xpath("//h3[. = 'Confusion matrix']")
 
     terminal.print_comparison(summary)
-    assert "70.0 ±7.1" in capsys.readouterr().out
+    printed = capsys.readouterr().out
+    assert "70.0 ±7.1" in printed and len(printed.splitlines()) < 15
 
 
-def test_a_comparison_says_when_blind_wins(datasets, tmp_path):
-    write_comparison(tmp_path, {"ft": [write_run(tmp_path / "ft", datasets, MATRIX, blind=60)]}, "ft")
-    assert "No method beats blind" in html.parse(tmp_path / "report.html").xpath("string(//header)")
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_the_tables_compile(two_methods, tmp_path, no_charts):
+    write_comparison(tmp_path, *two_methods, {})
+    tables = "".join(rf"\input{{tables/{file.stem}}}" for file in tmp_path.glob("tables/*.tex"))
+    paper = rf"\documentclass{{article}}\usepackage{{booktabs,graphicx}}\begin{{document}}{tables}\end{{document}}"
+    (tmp_path / "paper.tex").write_text(paper, encoding="utf-8")
+    subprocess.run(["pdflatex", "-halt-on-error", "-interaction=batchmode", "paper"], cwd=tmp_path, check=True)
+    assert "tab:after-c" in (tmp_path / "paper.aux").read_text(encoding="utf-8")
 
 
-def test_what_cannot_be_compared_is_refused(datasets, tmp_path):
-    whole, short = write_run(tmp_path / "whole", datasets, MATRIX), write_run(tmp_path / "short", datasets, MATRIX[:2])
-    with pytest.raises(UsageError, match="different sequences"):
-        write_comparison(tmp_path, {"one": [whole], "two": [short]}, "one")
-    with pytest.raises(UsageError, match="Did you mean 'one'"):
-        write_comparison(tmp_path, {"one": [whole]}, "ono")
+@pytest.mark.parametrize(
+    ("blind", "verdict"),
+    [
+        (10, "high has the best accuracy, clearly above every other row. Clearly above blind in accuracy: high, low."),
+        (99, "No row is clearly best in accuracy. Clearly above blind in accuracy: none."),
+    ],
+)
+def test_the_verdict_names_only_differences_whose_interval_does_not_hold_0(datasets, tmp_path, blind, verdict):
+    scores = {"low": 60, "high": 100}
+    runs = {label: [write_run(tmp_path / label, datasets[:1], [[score]], blind)] for label, score in scores.items()}
+    assert summarised(datasets[:1], runs, "blind")[0].verdict == verdict
+
+
+def test_a_report_replaces_its_own_files_and_no_others(tmp_path):
+    write_files(tmp_path, {"tables/a.tex": "a", "tables/b.tex": "b", "tables/c.tex": "c", "report.html": "1"})
+    (tmp_path / "tables/b.tex").write_text("my caption", encoding="utf-8")
+    (tmp_path / "tables/mine.tex").write_text("mine", encoding="utf-8")
+    for name in ("b", "mine"):
+        with pytest.raises(VqlaError, match=f"changed or added tables/{name}.tex"):
+            write_files(tmp_path, {f"tables/{name}.tex": "new", "report.html": "2"})
+    write_files(tmp_path, {"tables/c.tex": "new", "report.html": "2"})
+    found = {file.stem: file.read_text(encoding="utf-8") for file in tmp_path.glob("tables/*")}
+    assert found == {"b": "my caption", "c": "new", "mine": "mine"}

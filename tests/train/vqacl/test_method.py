@@ -11,7 +11,7 @@ from vqla_train.methods.vqacl import InvariantFeatures, Prototypes
 from vqla_train.models.base import Encoding
 from vqla_train.runs.settings import make_config
 from vqla_train.runs.trained_model import TrainedModel
-from vqla_train.scenarios.vqacl import Scenario
+from vqla_train.scenarios.vqacl import Vqacl
 
 
 def test_a_prototype_starts_at_its_first_mean_and_moves_only_when_its_label_is_there():
@@ -40,7 +40,7 @@ def test_prototypes_ignore_padding_carry_no_gradient_and_stay_in_evaluation():
 def test_the_memory_keeps_equal_cells_and_replays_the_same_group_of_earlier_skills(stages):
     settings = {"method": "vqacl", "memory": 60, "epochs": 1, "later_epochs": 1}
     learner = TrainedModel(make_config(TINY | settings)).learner
-    for step in Scenario("one", stages).plan(0)[:9]:
+    for step in Vqacl(("one",), stages).plan(0)[:9]:
         learner.learn(replace(step.stage, groups=3), StageContext())
         if step.stage.task:
             assert set(learner.replayed["group"].tolist()) == {step.stage.group}

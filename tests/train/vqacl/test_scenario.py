@@ -9,17 +9,21 @@ from tests.data.datasets.open_ended import write_official
 from tests.train.tiny import TINY, flags
 from vqla_data import UsageError, Workspace, build_dataset
 from vqla_data.features.importing import import_features
+from vqla_train import compare
 from vqla_train.core.results import load_results
 from vqla_train.engine.learner import StageContext
-from vqla_train.report.vqacl_summary import _figures
 from vqla_train.runs.folder import RunFolder
 from vqla_train.runs.settings import make_config
 from vqla_train.runs.trained_model import TrainedModel
-from vqla_train.scenarios.vqacl import Scenario, tool_groups
-from vqla_train.workflows.compare_vqacl import run_scenario
+from vqla_train.scenarios.vqacl import Vqacl, VqaclSettings, tool_groups
+from vqla_train.workflows.compare import run_vqacl
 
 QUICK = TINY | {"epochs": 1, "later_epochs": 1}
 ASKED = {"where is the": "left", "how many": "2", "why": "for fun"}
+
+
+def run_scenario(name, settings, workspace, out=None):
+    return run_vqacl([name], settings, out, False, workspace)[0]
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +42,7 @@ def vqa(tmp_path_factory):
 
 
 def test_skills_are_outside_and_groups_inside_and_each_pair_is_taught_once(stages):
-    scenario = Scenario("one", stages)
+    scenario = Vqacl(("one",), stages)
     plan = scenario.plan(0)
     assert [step.report_as for step in plan if step.tests] == ["tool", "location", "action", "organ"]
     assert [test.name for test in plan[5].tests] == ["tool", "location"]
@@ -51,8 +55,8 @@ def test_skills_are_outside_and_groups_inside_and_each_pair_is_taught_once(stage
 
 @pytest.mark.parametrize("at_once", [False, True])
 def test_a_folds_tool_is_named_but_never_located(stages, at_once):
-    scenario = Scenario("one", stages)
-    assert scenario.folds() == [1, 2, 3]
+    scenario = Vqacl(("one",), stages, VqaclSettings(composition="novel"))
+    assert list(scenario.folds()) == [1, 2, 3]
     for tool, fold in scenario.tools.items():
         plan = scenario.plan(0, fold, at_once)
         assert {pair.type for step in plan for pair in step.stage.train.pairs if pair.subject == tool} == {"tool"}
@@ -65,41 +69,43 @@ def test_tools_are_grouped_evenly():
     assert tool_groups({"a": 9, "b": 5, "c": 3, "d": 2}, 2) == {"a": 1, "b": 2, "c": 2, "d": 2}
 
 
-def test_novel_figures_cover_the_composed_skills_up_to_the_last_stage():
-    rows = [{"a": 9}, {"a": 9, "b-novel": 50}, {"a": 9, "b-novel": 70, "c": 9}, {"b-novel": 40, "d-novel": 80}]
-    stages = [{test: {"wups": value} for test, value in row.items()} for row in rows]
-    assert _figures(stages, "abcd", "novel", "wups") == ({"b": 40, "d": 80}, {"b": 30}, {"b": -10})
-
-
-def test_novel_composition_averages_its_folds(cli, stages, tmp_path, no_report):
+def test_novel_composition_averages_its_folds(cli, stages, tmp_path, no_report, no_charts):
     command = ["sequence", "one", "--scenario", "vqacl", "--out", tmp_path / "out", "--workspace", stages.root]
     result = cli("vqla-train", *command, "--json", *flags(composition="novel", epochs=1, later_epochs=1))
-    rows = json.loads(result.stdout)["vqacl"]["rows"]
-    row = next(row for row in rows if (row["method"], row["side"], row["score"]) == ("vqacl", "novel", "miou"))
-    finals = [load_results(tmp_path / f"out/fold-{fold}").final.datasets for fold in (1, 2, 3)]
-    assert row["ap"] == pytest.approx(fmean(f[f"{s}-novel"]["miou"] for f in finals for s in ("location", "action")))
-    assert "| vqacl |" in (tmp_path / "out/vqacl-novel.md").read_text(encoding="utf-8")
+    novel = json.loads(result.stdout)["vqacl"]
+    runs = [load_results(tmp_path / f"out/fold-{fold}") for fold in (1, 2, 3)]
+    for side, summary in (("novel", novel), ("seen", novel["other_subsets"][0])):
+        row = summary["methods"]["vqacl"]
+        finals = [run.final.datasets[f"{skill}-{side}"]["miou"] for run in runs for skill in ("location", "action")]
+        assert row["final"]["miou"]["mean"] == pytest.approx(fmean(finals)) == row["intervals"]["miou"]["value"]
+        located = [[stage.datasets[f"location-{side}"]["miou"] for stage in run.stages[1:]] for run in runs]
+        acted = [[stage.datasets[f"action-{side}"]["miou"] for stage in run.stages[2:]] for run in runs]
+        assert row["backward_transfer"]["miou"]["mean"] == pytest.approx(fmean(s[-1] - s[0] for s in located + acted))
+    assert "| vqacl † |" in (tmp_path / "out/vqacl-novel.md").read_text(encoding="utf-8")
     assert "image/svg+xml" in (tmp_path / "out/vqacl-novel.html").read_text(encoding="utf-8")
 
 
-def test_every_method_of_the_paper_runs_on_vl_t5(vqa, tmp_path, no_report):
+def test_every_method_of_the_paper_runs_on_vl_t5(vqa, tmp_path, no_report, no_charts):
     methods = ["ft", "joint", "ewc", "mas", "er", "der", "vs", "vqacl"]
     settings = QUICK | {"backbone": "none", "layers": 1, "samples": 2, "memory": 30}
-    outcome = run_scenario("vqa-v2", settings, methods=methods, out=tmp_path, workspace=vqa)
-    rows = {row.method: row for row in outcome.summary.rows}
-    assert list(rows) == ["blind", *methods] and outcome.summary.questions_only
-    assert rows["blind"].skills == {"location": 100, "count": 100, "causal": 100}
-    assert [method for method in methods if rows[method].forgetting is None] == ["joint"]
-    assert "questions alone" in outcome.report.read_text(encoding="utf-8")
+    _, summary = compare(["vqa-v2"], methods, 1, settings, scenario="vqacl", against="er", out=tmp_path, workspace=vqa)
+    rows = summary["methods"]
+    assert list(rows) == [*methods, "blind"] and rows["ft"]["model"] == "vl-t5 small"
+    assert rows["blind"]["final"]["vqa_accuracy"]["mean"] == 100
+    assert [method for method in methods if not rows[method]["forgetting"]] == ["joint"]
+    assert [method for method in methods if not rows[method]["difference"]] == ["er"]
+    assert "questions alone" in (tmp_path / "vqacl-standard.html").read_text(encoding="utf-8")
 
 
-def test_replay_keeps_the_skills_that_fine_tuning_forgets(vqa, tmp_path, no_report):
+def test_replay_keeps_the_skills_that_fine_tuning_forgets(vqa, tmp_path, no_report, no_charts):
     settings = TINY | {"backbone": "none", "layers": 1, "epochs": 12, "later_epochs": 12, "later_learning_rate": 1e-2}
-    _, ft, vqacl = run_scenario("vqa-v2", settings, methods=["ft", "vqacl"], out=tmp_path, workspace=vqa).summary.rows
-    assert (ft.forgetting, ft.bwt, vqacl.ap) == (100, -100, 100)
+    _, summary = compare(["vqa-v2"], ["ft", "vqacl"], 1, settings, scenario="vqacl", out=tmp_path, workspace=vqa)
+    ft, vqacl, _ = summary["methods"].values()
+    figures = (ft["forgetting"], ft["backward_transfer"], vqacl["final"])
+    assert [scores["vqa_accuracy"]["mean"] for scores in figures] == [100, -100, 100]
 
 
-def test_a_stopped_run_ends_as_an_unbroken_one(vqa, tmp_path, no_report, monkeypatch):
+def test_a_stopped_run_ends_as_an_unbroken_one(vqa, tmp_path, no_report, no_charts, monkeypatch):
     settings, save = QUICK | {"backbone": "none", "layers": 1}, RunFolder.save_checkpoint
 
     def stopping(self, trained, state):
@@ -110,9 +116,7 @@ def test_a_stopped_run_ends_as_an_unbroken_one(vqa, tmp_path, no_report, monkeyp
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(RunFolder, "save_checkpoint", stopping)
         run_scenario("vqa-v2", settings, out=tmp_path / "stopped", workspace=vqa)
-    runs = [
-        run_scenario("vqa-v2", settings, out=tmp_path / name, workspace=vqa).runs[0] for name in ("stopped", "whole")
-    ]
+    runs = [run_scenario("vqa-v2", settings, out=tmp_path / name, workspace=vqa) for name in ("stopped", "whole")]
     assert len({(run / "predictions/causal.jsonl").read_bytes() for run in runs}) == 1
 
 
@@ -126,7 +130,7 @@ def test_imported_regions_reach_the_model_with_their_boxes(vqa, tmp_path):
                 "img_h": 50,
             }
             file.create_group(f"COCO_val2014_{image:012}").update(regions)
-    scenario = Scenario("vqa-v2", vqa)
+    scenario = Vqacl(("vqa-v2",), vqa)
     import_features(scenario.dataset, [tmp_path / "regions.h5"])
     learner = TrainedModel(make_config(QUICK | {"method": "vqacl", "architecture": "vl-t5"})).learner
     for step in scenario.plan(0)[:3]:
@@ -141,7 +145,7 @@ def test_imported_regions_reach_the_model_with_their_boxes(vqa, tmp_path):
 @pytest.mark.parametrize("architecture", ["visualbert", "vl-t5"])
 def test_the_method_learns_on_a_gpu(stages, tmp_path, no_report, architecture):
     settings = TINY | {"device": "cuda", "architecture": architecture, "epochs": 30, "later_epochs": 30}
-    run = run_scenario("one", settings, out=tmp_path, workspace=stages).runs[0]
+    run = run_scenario("one", settings, out=tmp_path, workspace=stages)
     assert load_results(run).final.datasets["organ"]["accuracy"] == 100
 
 
@@ -154,6 +158,7 @@ def test_missing_images_are_refused_unless_questions_alone_are_asked_for(cli, vq
     ("settings", "said"),
     [
         ({"fold": 4}, "folds are 1, 2, 3"),
+        ({"fold": 1, "composition": "standard"}, "Only composition=novel"),
         ({"memroy": 1}, "memory"),
         ({"method": "analytic"}, "keeps back"),
         ({"method": "climb"}, "no task label"),
