@@ -158,7 +158,7 @@ class Clip:
         facts = self.facts
         end = facts.times[-1] or 0
         if facts.missing_end:
-            message = f"it ends at {end:.1f} s (frame {facts.frames - 1:,}), {facts.missing_end:.1f} s too early"
+            message = f"{facts.missing_end:.1f} s of its stated length are missing; its frames end at {end:.1f} s"
             self.source.report(SHORT(message, self.path.name))
         if damage := [part for part in facts.damage if not (facts.missing_end and part.start > end - 1)]:
             stretches = first_few(f"{start:.2f}-{stop:.2f} s" for start, stop in damage)

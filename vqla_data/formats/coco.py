@@ -31,6 +31,7 @@ Side = Annotated[int, Field(ge=0, le=limits.IMAGE_PIXELS)]
 
 
 class _File(Entry):
+    info: Any = None
     images: list[Any]
     annotations: list[Any] = []
     objects_without_box: list[Any] = []
@@ -232,9 +233,10 @@ def _scenes(source: Source, file: str, document: _File, names: reading.ImageName
             if image.split == "unassigned":
                 split = None
             scene = Scene(frame=frame, objects=objects.get(id, []), split=split or "unassigned", file=file)
-            if document.qa_pairs is not None:
+            if isinstance(document.info, dict) and "format_version" in document.info:
                 own = checked(_OwnLabels, dict(image), image.file_name)
                 frame.time, scene.tags, scene.complete = own.time, own.tags or {}, own.complete
+            if document.qa_pairs is not None:
                 restore_pairs(scene, questions.get(id, []), source.vocabulary.questions)
             yield scene
 

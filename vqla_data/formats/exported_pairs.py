@@ -10,12 +10,12 @@ def _content(question: Question) -> tuple[object, ...]:
 
 def restore_pairs(scene: Scene, questions: list[Question], wordings: Wordings) -> Scene:
     """Make `questions` exactly the scene's pairs. If its objects give just those, it stays open to the templates."""
-    if list(map(_content, ask(scene, wordings))) == list(map(_content, questions)):
-        return scene
     for question in questions:
         # Derived ids are derived again, so that a copied row gets its own.
         if question.id and question.id.count(":") >= 3:
             question.id = None
+    if list(map(_content, ask(scene, wordings))) == list(map(_content, questions)):
+        return scene
     scene.questions, scene.templated = questions, False
     scene.struck = [pair.id for pair in ask(scene, wordings)[len(questions) :]]
     for question in questions:

@@ -136,9 +136,10 @@ class _Table:
                 except BadRecord as bad:
                     bad.args = (self.where + str(bad),)
                     raise
-        boxless = [label for scene in scenes.values() for label in (*scene.questions, *scene.objects) if not label.box]
+        boxless = [item.line for scene in scenes.values() for item in scene.questions if not item.box]
+        boxless += [item.line for scene in scenes.values() for item in scene.objects if not item.box]
         if boxless:
-            self.source.report(NO_BOX(f"{self.where}{len(boxless):,} labels have no box", self.file, boxless[0].line))
+            self.source.report(NO_BOX(f"{self.where}{len(boxless):,} labels have no box", self.file, boxless[0]))
         for scene in scenes.values():
             scene.templated = bool(scene.objects) or not scene.questions
             if self.columns.exported and not scene.objects:

@@ -1,6 +1,7 @@
 """The objects that CVAT's Pascal VOC export holds only as masks: its brush masks get no entry in the XML."""
 
 import posixpath
+import re
 from io import BytesIO
 
 from PIL import Image
@@ -70,12 +71,13 @@ def _covers(box: Box, mask: Box) -> bool:
 
 
 def _colours(text: str) -> dict[int, str]:
-    """Lines are `label:red,green,blue:parts:actions`."""
+    """Lines are `label:red,green,blue:parts:actions`. A label without a colour has that of its place in the list."""
     names = {}
-    for name, colour, *_ in (f"{line}:".split(":") for line in text.splitlines() if not line.startswith("#")):
-        if len(levels := colour.split(",")) == 3 and all(
-            level.strip().isdecimal() and len(level) < 9 for level in levels
-        ):
-            red, green, blue = map(int, levels)
-            names[red << 16 | green << 8 | blue] = name.strip()
+    lines = (line for line in text.splitlines() if line.strip() and not line.startswith("#"))
+    for place, (name, colour, *_) in enumerate(f"{line}:".split(":") for line in lines):
+        if given := re.fullmatch(r"\s*(\d{1,3}),\s*(\d{1,3}),\s*(\d{1,3})\s*", colour):
+            red, green, blue = map(int, given.groups())
+        else:  # VOC's palette deals the place's bits out to the channels in turn, from their highest bit down
+            red, green, blue = (sum((place >> 3 * bit + c & 1) << 7 - bit for bit in range(8)) for c in range(3))
+        names[red << 16 | green << 8 | blue] = name.strip()
     return names

@@ -139,7 +139,7 @@ def read(source: Source) -> Iterator[Scene]:
     name_lists = [file for file in texts if posixpath.basename(file).lower() in _NAME_LISTS or file.endswith(".names")]
     settings = _settings(source)
     lists = _class_lists(source, settings, name_lists)
-    labels, picture_lists = {}, {}
+    labels, picture_lists = dict[str, str](), dict[str, str]()
     for file in sorted(set(source.files(".txt")).difference(name_lists)):
         if not _NOTES.fullmatch(stem(file)):
             with source.record(file, about=file):
@@ -166,7 +166,7 @@ def read(source: Source) -> Iterator[Scene]:
 
 def _folders(target: Target, splits: set[str]) -> dict[str, str]:
     """The splits of `data.yaml`. Ultralytics needs `train` and `val`, and test videos must choose no epoch."""
-    folders = {split: f"images/{split}" for split in ("train", "val", "test") if split in splits}
+    folders: dict[str, str] = {split: f"images/{split}" for split in ("train", "val", "test") if split in splits}
     if "train" not in folders and "unassigned" in splits:
         folders["train"] = "images/unassigned"
     if "train" in folders and "val" not in folders:

@@ -10,7 +10,8 @@ from itertools import chain, count, groupby
 from operator import attrgetter
 
 from vqla_data.schema import FORMAT_VERSION, UNKNOWN_VIDEO, QAPair, Record
-from vqla_data.source.naming import name_key, procedure_of
+from vqla_data.source.naming import name_key
+from vqla_data.source.operations import operation_key
 from vqla_data.store.atomic import locked, write_text
 from vqla_data.store.outputs import RECEIPTS
 from vqla_data.store.records import read_document
@@ -53,7 +54,7 @@ def aliases_for(videos: Iterable[str], workspace: Workspace) -> dict[str, str]:
         known = _read(workspace)
         taken, drawn = set(known.videos.values()), set(known.procedures.values())
         for video in (video for video in private if video not in known.videos):
-            procedure = procedure_of(video)
+            procedure = operation_key(video, "")
             while procedure not in known.procedures:
                 if (start := f"video{3_000_000 + secrets.randbelow(7_000_000)}") not in drawn:
                     known.procedures[procedure] = start
@@ -82,7 +83,7 @@ def exported_ids(pairs: Sequence[QAPair], video: str) -> list[str]:
 
 def real_ids(pairs: Iterable[QAPair], workspace: Workspace) -> dict[str, str]:
     """From each id that an export changes back to the pair's own. `pairs` are a dataset's, in their order."""
-    aliases, found = _read(workspace).videos, {}
+    aliases, found = _read(workspace).videos, dict[str, str]()
     for (video, _), group in groupby(pairs, key=attrgetter("key")):
         frame = list(group)
         exported = exported_ids(frame, aliases.get(video, video))

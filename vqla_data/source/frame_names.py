@@ -152,7 +152,7 @@ def read_name(path: str, pattern: re.Pattern[str] | None = None, vouched: Contai
             own, digits, ending = _in_doubt(own, before, f"_{digits}{ending}")
     if not own and (after := ending and words.NUMBERED_VIDEO.search(ending.lstrip(SEPARATORS))):
         own = after[0]
-    names = []
+    names: list[str] = []
     for part in (*_named_folders(folder), *filter(None, [own])):
         if words.HASH.search(part):
             vouches = part

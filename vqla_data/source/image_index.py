@@ -95,14 +95,19 @@ class ImageIndex:
         if name in self.identities:
             return [name]
         video, number, clip, ending, *_ = told or self.tell(name)
-        found = self._by_frame.get((name_key(video), number), []) if video and number is not None and not ending else []
+        in_clip = video and (name_key(video), clip) in self._offsets
+
+        def among(paths: list[str]) -> list[str]:
+            return [path for path in paths if self.identities[path].clip == clip] if in_clip else paths
+
+        found = []
+        if video and number is not None and not ending:
+            found = among(self._by_frame.get((name_key(video), number), []))
         if len(found) == 1:
             return found
         wanted = name_key(stem(name))
         for whose in (name_key(video), "") if video else (None,):
-            found = found or self._by_stem.get((wanted, whose), [])
-        if video and (name_key(video), clip) in self._offsets:
-            found = [path for path in found if self.identities[path].clip == clip]
+            found = found or among(self._by_stem.get((wanted, whose), []))
         if len(found) < 2:
             return found
 

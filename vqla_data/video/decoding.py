@@ -1,14 +1,16 @@
 """Decoding a video file into numbered, timed frames, past any damage."""
 
+import math
+from collections import deque
 from collections.abc import Generator, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import chain, dropwhile
 from pathlib import Path
+from statistics import median_low
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from vqla_data import limits
-from vqla_data.errors import VqlaError
+from vqla_data.video.packets import Fault, Packets, VideoError
 
 if TYPE_CHECKING:
     import numpy as np
@@ -19,14 +21,8 @@ VIDEO_SUFFIXES = (
 )
 # Decoders hold frames back to reorder them, so the frames that a bad packet cost are missed up to this many later.
 _REORDERED_FRAMES = 16
-_END_TOLERANCE = 0.5  # seconds by which a healthy file's stated length may exceed its packets
 _CLOCK_RESET = 0.5  # seconds; timestamps that step back by less are jitter
-_SEEK_MARGIN = 0.5  # seconds; an index may list keyframes by when they are decoded, which is before they are shown
 _TIME_TOLERANCE = 1e-4
-
-
-class VideoError(VqlaError):
-    """The file does not open as a video, or none of its frames decodes."""
 
 
 class Damage(NamedTuple):
@@ -70,50 +66,28 @@ class Video:
         rate: the frames a second that the file states. Trust the frames' times instead: the rate may vary.
         duration: the seconds that the file states, or None for a live recording that states none.
         damage: what `frames` has found lost or garbled so far.
-        missing_end: once `frames` is exhausted, the seconds by which the file ends before its stated length.
     """
 
     def __init__(self, path: Path | str) -> None:
         self.path = Path(path)
         self.damage: list[Damage] = []
-        self.missing_end = 0.0
-        with self._open() as (container, stream):
-            self.rate = float(stream.guessed_rate or stream.average_rate or 25)
-            self._start = self._origin = float((stream.start_time or 0) * stream.time_base)
-            self._has_display_times = container.format.name != "avi"
-            self.duration = _stated_duration(container, stream)
+        self._packets = Packets(self.path)
+        self.rate, self.duration, self._origin = self._packets.rate, self._packets.duration, self._packets.start
         with closing(self._frames(None)) as frames:
             first = next(frames)
-        self.size: tuple[int, int] = first.pixels().shape[1::-1]
+        height, width = first.pixels().shape[:2]
+        self.size = width, height
         if not self.damage:  # time counts from the first frame, unless frames before it were lost
             self._origin += first.time
 
-    @contextmanager
-    def _open(self) -> Iterator[tuple[Any, Any]]:
-        import av
-
-        try:
-            # As a stream and without protocols, so that neither its name nor its content leads to another file.
-            with (
-                self.path.open("rb") as file,
-                av.open(file, container_options={"protocol_whitelist": "none"}) as opened,
-            ):
-                stream: Any = opened.streams.best("video")
-                if stream is None or stream.codec_context is None:
-                    raise VideoError(f"{self.path.name} holds no video, or is truncated or corrupt.")
-                if stream.codec_context.width * stream.codec_context.height > limits.IMAGE_PIXELS:
-                    raise VideoError(f"{self.path.name} has more than {limits.IMAGE_PIXELS:,} pixels.")
-                stream.codec_context.thread_type = "AUTO"
-                yield opened, stream
-        except (av.FFmpegError, OSError) as error:
-            raise VideoError(
-                f"{self.path.name} does not open as a video: it is truncated or corrupt ({error.strerror})."
-            ) from error
+    @property
+    def missing_end(self) -> float:
+        """Once `frames` is exhausted: the seconds by which the file is shorter than it states."""
+        return self._packets.missing_end
 
     def count_frames(self) -> int:
         """How many frames the file holds, damaged ones included. Reads the file without decoding it."""
-        with self._open() as (container, stream):
-            return sum(packet.size > 0 and not packet.is_discard for packet in container.demux(stream))
+        return self._packets.count()
 
     def frames(self, start: tuple[int, float] | None = None) -> Iterator[VideoFrame]:
         """Every frame in order, in flat memory.
@@ -147,28 +121,35 @@ class Video:
             yield from (frame for frame in self._frames(None) if frame.number >= number)
 
     def _frames(self, seek: float | None) -> Generator[VideoFrame, None, None]:
-        self.damage, self.missing_end = [], 0.0
-        step = 1 / self.rate
-        number, time, shift = -1, -step, 0.0
-        troubled_until = failed_until = -2  # the last frame numbers that a fault, and a refused packet, may affect
-        for decoded in self._decode(seek):
-            if decoded is _REFUSED:
-                failed_until = number + _REORDERED_FRAMES
-            if decoded is _REFUSED or decoded is _FLAWED or decoded.is_corrupt or decoded.decode_error_flags:
+        self.damage = []
+        steps = deque([1 / self.rate], maxlen=9)
+        number, time, shift = -1, -steps[0], 0.0
+        troubled_until = refused_until = -2  # the last frame numbers that any fault, and a refused packet, may affect
+        for found in self._packets.decode(None if seek is None else self._origin + seek):
+            step = median_low(steps)
+            if isinstance(found, Fault):
                 troubled_until = number + _REORDERED_FRAMES
-                self._note(max(time, 0), time + step)
-                if decoded is _REFUSED or decoded is _FLAWED:
-                    continue
-            stamp = decoded.best_effort_timestamp if self._has_display_times else decoded.dts
-            now = time + step if stamp is None else float(stamp * decoded.time_base) - self._origin + shift
+                refused_until = troubled_until if found is Fault.REFUSED else refused_until
+                if found is not Fault.SUSPECTED:
+                    self._note(max(time, 0), time + step)
+                continue
+            stamp = self._packets.time_of(found)
+            now = time + step if stamp is None else stamp - self._origin + shift
+            if now <= time and number <= refused_until:  # a leftover, whose number was counted as lost
+                continue
             if now < time - _CLOCK_RESET:  # recordings that were joined, each with its own clock
                 shift, now = shift + time + step - now, time + step
             now = max(now, time + 2 * _TIME_TOLERANCE)
-            if number <= troubled_until and (lost := round((now - time) / step) - 1) > 0:
+            # Without a fault at hand, a step of two or three frames is only a timestamp that was guessed badly.
+            longest = 1.6 if self.damage and time < self.damage[-1].end + 1 else 3.5 if number >= 0 else math.inf
+            if number <= troubled_until and now - time > longest * step:
                 self._note(max(time, 0), now)
-                number += lost if number <= failed_until else 0
+                # Other programs count on over a gap unless decoding failed, and frame numbers must agree with theirs.
+                number += round((now - time) / step - 1) if number <= refused_until else 0
+            elif number >= 0:
+                steps.append(now - time)
             number, time = number + 1, now
-            yield VideoFrame(number, round(max(time, 0.0), 6), decoded)
+            yield VideoFrame(number, round(max(time, 0.0), 6), found)
         if number < 0 and seek is None:
             raise VideoError(f"No frame of {self.path.name} decodes.")
 
@@ -176,46 +157,3 @@ class Video:
         if self.damage and start <= self.damage[-1].end + 1:
             start = self.damage.pop().start
         self.damage.append(Damage(round(start, 3), round(end, 3)))
-
-    def _decode(self, seek: float | None) -> Iterator[Any]:
-        """PyAV's frames, with `_REFUSED` for each packet that does not decode and `_FLAWED` for one with a hole."""
-        import av
-
-        with self._open() as (container, stream):
-            reached, begun = 0.0, False
-            try:
-                if seek and seek > _SEEK_MARGIN and not container.format.flags & av.format.Flags.ts_discont.value:
-                    container.seek(int((self._origin + seek - _SEEK_MARGIN) / stream.time_base), stream=stream)
-                for packet in container.demux():
-                    # Where only the whole file states a length, that may be the sound's.
-                    if packet.pts is not None and (packet.stream_index == stream.index or not stream.duration):
-                        reached = max(reached, float((packet.pts + (packet.duration or 0)) * packet.time_base))
-                    if packet.stream.index != stream.index:
-                        continue
-                    # A live recording starts between keyframes, with packets that cannot be decoded.
-                    begun = begun or packet.is_keyframe
-                    if packet.is_corrupt and begun:
-                        yield _FLAWED
-                    try:
-                        yield from packet.decode()
-                    except av.FFmpegError:
-                        if begun:
-                            yield _REFUSED
-            except av.FFmpegError:  # the container cannot be read any further
-                yield _REFUSED
-            missing = (self.duration or 0) - (reached - self._start)
-            self.missing_end = missing if reached and missing > _END_TOLERANCE + 2 / self.rate else 0.0
-
-
-_REFUSED, _FLAWED = object(), object()
-
-
-def _stated_duration(container: Any, stream: Any) -> float | None:
-    """Frame counts are no measure: they include what a trim hides, or are estimated from the average rate."""
-    if container.format.name == "avi" and stream.frames:  # FFmpeg scales a cut AVI's duration to what is left of it
-        return float(stream.frames * stream.time_base)
-    if container.duration_estimation_method == "bitrate":
-        return None
-    if stream.duration:
-        return float(stream.duration * stream.time_base)
-    return container.duration / 1e6 - float((stream.start_time or 0) * stream.time_base) if container.duration else None

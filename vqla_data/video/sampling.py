@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 
-from vqla_data.video.decoding import Video, VideoError
+from vqla_data.video.decoding import Video
+from vqla_data.video.packets import VideoError
 
 if TYPE_CHECKING:
     import numpy as np

@@ -74,3 +74,17 @@ def task(*results, media="/data/upload/3/0a1b2c3d-v1_frame1.png"):
 
 def region(type="rectanglelabels", **value):
     return {"type": type, "original_width": 200, "original_height": 100, "value": value}
+
+
+def placed(dataset):
+    """Each picture's video and frame number."""
+    return {scene.frame.path: scene.frame.key for scene in dataset.scenes()}
+
+
+def yolo(folder, *pictures, yaml="names: [hook]"):
+    """Each picture with one box, labelled where YOLO looks for it."""
+    put(folder / "data.yaml", yaml)
+    for name in pictures:
+        picture(folder / name)
+        put((folder / name.replace("images/", "labels/")).with_suffix(".txt"), "0 .5 .5 .2 .2")
+    return folder

@@ -77,9 +77,15 @@ def test_a_cropped_frame_is_written_cropped(tmp_path):
     assert np.array_equal(load_image(tmp_path / "out" / name), load_image(dataset.image_path(frame))[10:50, 90:150])
 
 
-def test_other_libraries_load_the_exports(tmp_path):
+@pytest.fixture
+def datasets(monkeypatch):
     import datasets
 
+    monkeypatch.setattr(datasets.config, "HF_HUB_OFFLINE", True)  # or it reports each load to the hub
+    return datasets
+
+
+def test_other_libraries_load_the_exports(tmp_path, datasets):
     dataset = source(tmp_path / "s")
     loaded = COCO(export_dataset(dataset, "coco", tmp_path / "a.json").path)
     assert (len(loaded.getAnnIds()), len(loaded.dataset["qa_pairs"])) == (16, len(said(dataset)))
@@ -90,9 +96,7 @@ def test_other_libraries_load_the_exports(tmp_path):
     assert (row["image"].size, row["answer"], row["box"]) == ((200, 100), pair.answer, list(pair.box))
 
 
-def test_hf_loads_where_one_split_has_no_boxes(tmp_path):
-    import datasets
-
+def test_hf_loads_where_one_split_has_no_boxes(tmp_path, datasets):
     (folder := tmp_path / "s").mkdir()
     for video in ("case1", "case2"):
         Image.new("RGB", (200, 100)).save(folder / f"{video}_1.png")

@@ -1,7 +1,9 @@
 import json
+import re
 
 import numpy as np
 import pytest
+from PIL import Image
 from pycocotools import mask
 
 from tests.data.formats.files import boxes, coco, codes, cvat, errors, film, key, picture, put, region, task
@@ -31,7 +33,9 @@ def test_coco_boxes_polygons_and_masks(src):
 @pytest.mark.parametrize(
     ("annotation", "words"),
     [
-        ({"bbox": [1, 2, 3]}, "entry 1"),
+        ({"bbox": [1, 2, 3]}, "entry 1 of annotations: bbox is [1, 2, 3], not the four numbers"),
+        ({"bbox": ["a", 2, 3, 4]}, 'entry 1 of bbox is "a"; bbox should be the four numbers'),
+        ({"bbox": [1, 2, 30, 40], "category_id": None}, "it has no category"),
         ({"bbox": [1, 2, 30, 40], "category_id": 9}, "no category 9"),
         ({"bbox": [1, 2, 30, 40], "image_id": 9}, "no image 9"),
         ({"bbox": [1000, 2000, 3000, 4000]}, "outside"),
@@ -55,7 +59,7 @@ def test_coco_files_of_two_videos_with_the_same_names(src):
     [
         ("coco", "a.json", "[" * 100_000, "unreadable"),
         ("label-studio", "a.json", '["\\ud800"]', "unreadable"),
-        ("yolo", "data.yaml", "names: " + "[" * 50_000, "unreadable"),
+        ("yolo", "data.yaml", "names: " + "[" * 1_000, "unreadable"),
         ("label-studio", "a.json", [task(region(x=1, y=1, width=9, height=9, labels=["a", "b"]))], "unreadable"),
         ("cvat", "a.xml", "<annotations><image", "unreadable"),
         ("cvat", "a.xml", cvat(f'<track label="a">{key(0, 1)}{key(10**12, 1)}</track>'), "track-too-long"),
@@ -204,3 +208,66 @@ def test_real_exports_of_other_tools(real_data):
     expected = sorted(corners(x - w / 2, y - h / 2, w, h, 854, 480) for _, x, y, w, h in given)
     np.testing.assert_allclose(read("yolo", "yolo-cholec80"), expected, atol=1e-5)
     assert build_dataset("video", folder / "video", fps=100).manifest.unlabelled_frames == 20
+
+
+def test_tags_and_keys_in_another_letter_case(src):
+    corners = "<XMIN>2</XMIN><yMin>3</yMin><XMax>31</XMax><YMAX>41</YMAX>"
+    size = "<Size><Width>200</Width><Height>100</Height></Size>"
+    box = '<Box Label="hook" XTL="1" YTL="2" XBR="30" YBR="40"/>'
+    sources = {
+        "voc": f"<Annotation>{size}<Object><Name>hook</Name><BndBox>{corners}</BndBox></Object></Annotation>",
+        "cvat": f'<Annotations><Image Name="v1_frame1.png" Width="200" Height="100">{box}</Image></Annotations>',
+        "coco": re.sub(r'"\w+":', lambda key: key[0].title(), json.dumps(coco({"bbox": [1, 2, 29, 38]}))),
+    }
+    for reader, text in sources.items():
+        file = put(src / reader / f"v1_frame1.{'json' if reader == 'coco' else 'xml'}", text)
+        assert boxes(build_dataset(reader, file)) == {("v1", 1): [("hook", 1, 2, 30, 40)]}
+
+
+def test_cvats_rotation_and_brush_masks_in_coco_and_voc(src):
+    rle = {"size": [100, 200], "counts": [3020, *[30, 70] * 59, 30, 11050]}
+    turned = {"bbox": [12, 20, 40, 8], "attributes": {"occluded": False, "rotation": 90.0}}
+    crowd = {"segmentation": rle, "iscrowd": 1}
+    put(src / "c/a.json", coco(turned, crowd | {"attributes": {"occluded": False}}, crowd))
+    [scene] = build_dataset("coco", src / "c").scenes()
+    assert [(item.box, bool(item.doubt)) for item in scene.objects] == [
+        *[((28, 4, 36, 44), False), ((30, 20, 90, 50), False), ((30, 20, 90, 50), True)]
+    ]
+
+    for folder, colour in (("Object", (128, 0, 0)), ("Class", (1, 2, 3))):
+        pixels = np.zeros((100, 200, 3), np.uint8)
+        pixels[20:50, 130:190] = colour
+        Image.fromarray(pixels).save(picture(src / f"v/Segmentation{folder}/v1_frame1.png"))
+    picture(src / "v/JPEGImages/v1_frame1.png")
+    put(src / "v/labelmap.txt", "# label:color_rgb:parts:actions\nbackground:0,0,0::\ngrasper:1,2,3::\n")
+    box = "<bndbox><xmin>13</xmin><ymin>21</ymin><xmax>53</xmax><ymax>29</ymax></bndbox>"
+    rotation = "<attributes><attribute><name>rotation</name><value>90.0</value></attribute></attributes>"
+    item = f"<object><name>hook</name>{box}{rotation}<actions><Cut>1</Cut><Idle>0</Idle></actions></object>"
+    put(src / "v/Annotations/v1_frame1.xml", f"<annotation>{item}</annotation>")
+    dataset = build_dataset("voc", src / "v")
+    assert boxes(dataset) == {("v1", 1): [("hook", 28, 4, 36, 44), ("grasper", 130, 20, 190, 50)]}
+    assert dataset.manifest.vocabulary.actions == ["cut"]
+
+
+def test_lines_without_a_box_and_prompts_around_questions(src):
+    put(src / "1/0_QA.txt", "is hook used in preparation?|no\nWhat is the state of hook? Reply in one word.|Idle|\n")
+    picture(src / "1/0.png")
+    dataset = build_dataset("vqla", src)
+    assert [(pair.type, pair.subject, pair.box) for pair in dataset.pairs()] == [
+        ("other", None, None),
+        ("action", "hook", None),
+    ]
+    assert "box-missing" in codes(dataset)
+
+
+def test_a_table_of_objects_with_targets_tracks_phases_and_times(src):
+    rows = (
+        "v1_1.png,hook,Cut,liver,4,Preparation,0.04,1,2,30,40\nv1_1.png,grasper,,,,,,,,,\nv1_1.png,blob,,,,,,5,5,50,50"
+    )
+    put(src / "a.csv", f"image,label,action,target,track,phase,time (s),x1,y1,x2,y2\n{rows}")
+    picture(src / "v1_1.png")
+    [scene] = build_dataset("table", src).scenes()
+    assert (scene.tags, scene.frame.time) == ({"phase": "Preparation"}, 0.04)
+    assert [(item.kind, item.target, item.track, bool(item.box)) for item in scene.objects] == [
+        *[("tool", "liver", "4", True), ("tool", None, None, False), ("object", None, None, True)]
+    ]

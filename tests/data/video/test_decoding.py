@@ -53,6 +53,19 @@ def test_a_lost_twentieth_at_the_end_is_noticed(tmp_path, name, muxer):
     assert video.missing_end == pytest.approx((600 - count) / 25, abs=0.2)
 
 
+@pytest.mark.parametrize(
+    ("name", "codec"), [("a.webm", "libvpx"), ("a.ts", "libx264"), ("a.mpg", "mpeg2video"), ("a.avi", "mjpeg")]
+)
+def test_a_hole_that_the_container_passes_over_is_noticed(tmp_path, name, codec):
+    data = bytearray(film(tmp_path / name, 200, codec=codec).read_bytes())
+    data[len(data) // 2 : len(data) // 2 + len(data) // 25] = bytes(len(data) // 25)
+    (tmp_path / name).write_bytes(data)
+    video = Video(tmp_path / name)
+    found = shown(video.frames())
+    assert found[-1] == (len(found) - 1, 199) != (199, 199)
+    assert video.damage or video.missing_end
+
+
 def test_trimmed_live_and_joined_recordings_are_healthy(tmp_path):
     whole = film(tmp_path / "whole.mp4", 60, g="30", sc_threshold="0")
     joined = tmp_path / "joined.ts"
