@@ -93,7 +93,7 @@ class ChatRecord(Entry):
 
 
 def _is_chat(entry: Any) -> bool:
-    return isinstance(entry, dict) and ("conversations" in entry or "messages" in entry)
+    return isinstance(entry, dict) and any(key.strip().lower() in ("conversations", "messages") for key in entry)
 
 
 def _documents(source: Source, file: str) -> Iterator[tuple[int | None, Any]]:

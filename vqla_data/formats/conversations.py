@@ -94,41 +94,53 @@ def _read_boxes(source: Source, file: str, asked: list[_Asked]) -> None:
         source.report(BOXES(note, file))
 
 
+class _Scenes:
+    """The scenes so far. The records about one picture may lie anywhere, in any file."""
+
+    def __init__(self, source: Source, files: list[str]) -> None:
+        self.source, self.names, self.frames = source, reading.ImageNames(source, files), reading.Frames(source)
+        self.by_key: dict[FrameKey, Scene] = {}
+        self._known: dict[object, Frame] = {}
+
+    def of(self, record: ChatRecord, file: str, line: int | None) -> Scene:
+        name, size = record.image(), (record.width, record.height) if record.width and record.height else None
+        if (file, name, size) not in self._known:
+            self._known[file, name, size] = self.frames(self.names(name, file), file, line, size=size)
+        frame = self._known[file, name, size]
+        split = reading.split_named(record.split) or reading.file_split(file) or folder_split(frame.path or "")
+        if frame.key not in self.by_key:
+            self.by_key[frame.key] = Scene(frame=frame, split=split or "unassigned", templated=False, file=file)
+        scene = self.by_key[frame.key]
+        if scene.frame != frame:
+            raise BadRecord(UNREADABLE, f"'{name}' and '{scene.frame.path}' are both frame {frame.frame}")
+        if split and scene.split not in (split, "unassigned"):
+            self.source.report(LEAKING(f"frame {frame.frame} of {frame.video} is in two splits", file, line))
+        return scene
+
+
+def _read_file(source: Source, file: str, scenes: _Scenes) -> list[_Asked]:
+    asked: list[_Asked] = []
+    if not (found := entries(source, file)):
+        source.skip(file, "holds no conversations")
+    for line, what, entry in found:
+        with source.record(file, line):
+            record = checked(ChatRecord, entry, what)
+            exchanges, scene = record.exchanges(), scenes.of(record, file, line)
+            for exchange in exchanges:
+                asked.append(_asked(source, exchange, scene.frame, line))
+                scene.questions.append(asked[-1].question)
+    _read_boxes(source, file, asked)
+    return asked
+
+
 def read(source: Source) -> Iterator[Scene]:
     files = source.files(".json", ".jsonl")
-    names, frames = reading.ImageNames(source, files), reading.Frames(source)
-    scenes: dict[FrameKey, Scene] = {}
-    everything = []
+    scenes, asked = _Scenes(source, files), []
     for file in files:
-        asked, known = [], dict[object, Frame]()
         with source.record(file):
-            found = entries(source, file)
-            if not found:
-                source.skip(file, "holds no conversations")
-            for line, what, entry in found:
-                with source.record(file, line):
-                    record = checked(ChatRecord, entry, what)
-                    name, exchanges = record.image(), record.exchanges()
-                    size = (record.width, record.height) if record.width and record.height else None
-                    if (name, size) not in known:
-                        known[name, size] = frames(names(name, file), file, line, size=size)
-                    frame = known[name, size]
-                    split = (
-                        reading.split_named(record.split) or reading.file_split(file) or folder_split(frame.path or "")
-                    )
-                    scene = Scene(frame=frame, split=split or "unassigned", templated=False, file=file)
-                    scene = scenes.setdefault(frame.key, scene)
-                    if scene.frame != frame:
-                        raise BadRecord(UNREADABLE, f"'{name}' and '{scene.frame.path}' are both frame {frame.frame}")
-                    if split and scene.split not in (split, "unassigned"):
-                        source.report(LEAKING(f"frame {frame.frame} of {frame.video} is in two splits", file, line))
-                    new = [_asked(source, exchange, frame, line) for exchange in exchanges]
-                    scene.questions += (one.question for one in new)
-                    asked += new
-        _read_boxes(source, file, asked)
-        everything += asked
-    _read_sentences(source, everything)
-    yield from scenes.values()
+            asked += _read_file(source, file, scenes)
+    _read_sentences(source, asked)
+    yield from scenes.by_key.values()
 
 
 READER = Reader(read, "JSON or JSON Lines files whose records have an image, and conversations or messages")

@@ -114,8 +114,10 @@ def mark_entries(
         choices, unread = Choices(), Counter[str]()
         choices.add(dataset.manifest.vocabulary, pairs)
         for (pair, entry), answer in zip(answered, _read_answers(choices, answered, source), strict=True):
-            predictions[pair.id] = Prediction(id=pair.id, answer=answer or "", note=None if answer else UNREADABLE)
+            # A class of another type stays as it was given, so that F1 counts it as its run did.
+            predictions[pair.id].answer = answer or entry.answer or ""
             if not answer:
+                predictions[pair.id].note = UNREADABLE
                 unread[repr(entry.reply[:40])] += 1
         if unread:
             notes.append(

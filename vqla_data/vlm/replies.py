@@ -15,6 +15,7 @@ _ANNOUNCEMENTS = [
     re.compile(rf"(?:{start})[\s*:#]*+(?=([^\n]{{0,500}}))", re.I | re.M)
     for start in (r"\bfinal answer\b(?: is\b)?", r"<answer>|\\boxed", r"""\banswer(?: is\b|["'* ]{0,4}[:\n])""")
 ]
+_MOST_ANSWERS = 20  # that are read from one reply; a model that is stuck in a loop announces thousands
 _TAG = re.compile(r"""</?\|?[\w-]{1,30}\|?>|```\w*|["']\w{1,30}["']\s?:|\bb?box(?:_2d)?\s?[:=]""", re.I)
 _BRACKETS = re.compile(r"""[\[\]{}"*`#]|\([\s,]{0,9}\)""")
 
@@ -33,7 +34,7 @@ def words_of(text: str) -> str:
 def announced(text: str) -> list[str]:
     """The words after each "Final answer:"; without one, after each `<answer>`, "Answer:" or "The answer is"."""
     for pattern in _ANNOUNCEMENTS:
-        said = (words_of(line.partition("</answer>")[0]) for line in pattern.findall(text))
+        said = (words_of(line.partition("</answer>")[0]) for line in pattern.findall(text)[-_MOST_ANSWERS:])
         if found := [words for words in said if words]:
             return found
     return []

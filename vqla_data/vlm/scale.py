@@ -88,6 +88,12 @@ class _Trial:
         return self.iou >= _CONVINCING_IOU and fmean(gains) > max(by, 3 * pstdev(gains) / len(gains) ** 0.5)
 
 
+def _stay_below_1000(written: Sequence[WrittenBox]) -> bool:
+    """Without true boxes, this is the only sign of thousandths on frames that are large enough to hold them."""
+    wide = [one for one in written if one.width > 1100 and not one.truth]
+    return len(wide) >= 20 and all(max(one.numbers) <= 1000 for one in written)
+
+
 def check_scale(
     written: Sequence[WrittenBox], convention: Convention, named: bool, source: object, flag: str = "--boxes "
 ) -> list[str]:
@@ -104,6 +110,11 @@ def check_scale(
     best = max(rivals, key=lambda trial: trial.iou, default=given)
     better = best.beats(given, _GAIN_IF_NAMED if named and given.fits else _GAIN_IF_ASSUMED)
     if given.fits and not better:
+        if not named and convention.name == "pixels" and _stay_below_1000(written):
+            raise VqlaError(
+                f"The scale of the boxes in {source} is in doubt: the frames are wider than 1000 pixels, but no box "
+                f"passes 1000. Give {flag}pixels or, if they run from 0 to 1000, {flag}qwen3-vl."
+            )
         return []
     if given.fits:
         problem = f"they have a mean IoU of {100 * given.iou:.0f}, but {100 * best.iou:.0f} on another scale"

@@ -131,3 +131,10 @@ def test_a_trainers_placeholder_in_a_question_is_refused(tmp_path):
     with pytest.raises(VqlaError, match="special token"):
         export_dataset(dataset, "swift", tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_boxes_that_never_pass_1000_on_larger_frames_are_in_doubt(tmp_path):
+    records = [chat(f"Which is tool {n}?", "hook [100, 200, 900, 1000]") for n in range(20)]
+    picture(tmp_path / "s/frames/seq1_frame015.jpg", (1280, 1024))
+    with pytest.raises(VqlaError, match="no box passes 1000"):
+        build_dataset("conversations", put(tmp_path / "s/chats.json", records).parent)
