@@ -189,12 +189,12 @@ def test_the_tables_compile(two_methods, tmp_path, no_charts):
 @pytest.mark.parametrize(
     ("blind", "verdict"),
     [
-        (10, "high has the best accuracy, clearly above every other row. Clearly above blind in accuracy: high, low."),
+        (10, "high has the best accuracy, clearly above every other row. Clearly above blind in accuracy: high."),
         (99, "No row is clearly best in accuracy. Clearly above blind in accuracy: none."),
     ],
 )
 def test_the_verdict_names_only_differences_whose_interval_does_not_hold_0(datasets, tmp_path, blind, verdict):
-    scores = {"low": 60, "high": 100}
+    scores = {"low": 20, "high": 100}
     runs = {label: [write_run(tmp_path / label, datasets[:1], [[score]], blind)] for label, score in scores.items()}
     assert summarised(datasets[:1], runs, "blind")[0].verdict == verdict
 
