@@ -4,7 +4,7 @@ import hashlib
 import sqlite3
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import closing, nullcontext, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -52,7 +52,7 @@ def decode(path: Path, crop: Box | None = None) -> Pixels:
     if not picture.size:
         raise VqlaError(f"{path} has become smaller than its crop.")
     grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
-    digest = min(hashlib.sha256(side.tobytes()).hexdigest() for side in (grey, cv2.flip(grey, 1)))
+    digest = hashlib.sha256(min(grey.tobytes(), cv2.flip(grey, 1).tobytes())).hexdigest()
     small = thumbnail(grey)
     return Pixels(digest[:DIGEST_LENGTH], small.tobytes(), bool(shows_detail(small[None])[0]))
 
@@ -87,7 +87,8 @@ def _decode_all(files: dict[str, fingerprints.Picture], cache: sqlite3.Connectio
             return str(error)
 
     keys, results = list(files), dict[str, Pixels | str]()
-    with ThreadPoolExecutor(usable_cpus()) as pool, progress_bar("Comparing frames", len(keys)) as advance:
+    bar = progress_bar("Comparing frames", len(keys)) if len(keys) > _BATCH else nullcontext(lambda count: None)
+    with ThreadPoolExecutor(usable_cpus()) as pool, bar as advance:
         for start in range(0, len(keys), _BATCH):
             batch = keys[start : start + _BATCH]
             results.update(zip(batch, pool.map(attempt, batch), strict=True))
