@@ -159,9 +159,13 @@ def test_coverage_equals_painting_each_box():
     assert (coverage([Box(*box) for box in corners]) == painted).all()
 
 
-def test_real_m2cai_leaks_only_in_its_official_split(real_data):
+def test_real_m2cai_leaks_only_in_its_official_split_and_into_cholect50(real_data):
     dataset = build_dataset("m2cai", real_data / "m2cai16-tool-locations")
     found = audit([dataset])
     assert len(set(video_groups([dataset]).values())) == 8
+    triplets = build_dataset("cholect50", real_data / "cholect50", train=["VID68"], test=["VID73", "VID75"])
+    for reader, video, code in (("m2cai", "v07", "video-leak"), ("voc", "v09", "duplicate-picture")):
+        other = build_dataset(reader, dataset.manifest.source, video, train=[video], test=["v01"])
+        assert codes(audit([triplets, other]).errors) == [code]
     assert (found.errors, found.pictures_compared) == ([], 2281)
     assert "source-split-leaks" in codes(found.findings)

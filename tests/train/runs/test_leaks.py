@@ -9,6 +9,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageOps
 
 from tests.data.audit.sources import SIZE, build, picture, write_frame, write_source
+from tests.stored.make import TINY
 from vqla_data import VqlaError, Workspace, build_dataset, open_dataset
 from vqla_data.audit import pictures
 from vqla_data.audit.leakage import video_groups
@@ -16,6 +17,7 @@ from vqla_data.audit.run import audit
 from vqla_train import evaluate, run_sequence
 
 pytestmark = pytest.mark.usefixtures("no_report", "workspace")
+STORED = Path(__file__).parents[2] / "stored" / "version-1.zip"
 VIDEOS = {"case4711": ["hook"] * 3, "case4712": ["hook"] * 3}
 STRAIGHT, SWAPPED = {"train": "case4711", "test": "case4712"}, {"train": "case4712", "test": "case4711"}
 
@@ -147,7 +149,7 @@ def test_the_model_folder_tells_of_no_patient(source, tmp_path):
 
 
 def test_a_version_1_run_keeps_its_protection_and_loses_its_name_digests(workspace):
-    shutil.unpack_archive(Path(__file__).parents[2] / "stored" / "version-1.zip", workspace.root)
+    shutil.unpack_archive(STORED, workspace.root)
     run, frames = workspace.run("blind"), workspace.raw("frames")
     build_dataset("m2cai", frames, "swapped", train=["v03"], test=["v01"])
     build_dataset("voc", frames, "other reader", train=["v03"], test=["v01"])
@@ -158,3 +160,16 @@ def test_a_version_1_run_keeps_its_protection_and_loses_its_name_digests(workspa
     new = (run_sequence(["third"], start_from=run) / "model/model.json").read_text()
     assert not [word for word in (*old["trained_videos"], *old["test_videos"], "m2cai") if word in new]
     assert open_dataset("first").manifest.format_version == 1
+
+
+@pytest.mark.parametrize("method", ["analytic", "er"])
+def test_no_learner_keeps_a_name_from_a_path_or_a_one_off_question(source, workspace, method):
+    shutil.unpack_archive(STORED, source / "stored")
+    backbone = (source / "stored/raw/backbone").rename(source / "Roe_backbone")
+    extra = "case4711_000000.jpg,Is Mrs Roe bleeding?,left-top,123,45,167,89\n"
+    table(source / "Roe", "first", source / "JPEGImages", range(3), **STRAIGHT, extra=extra)
+    own = {"units": 8} if method == "analytic" else TINY | {"tokenizer": str(backbone), "memory": 2}
+    run = run_sequence(["first"], own | {"method": method, "backbone": str(backbone)})
+    content = b"".join(file.name.encode() + file.read_bytes() for file in (run / "model").rglob("*.*")).lower()
+    assert not [word for word in (b"doe_jane", b"roe_backbone", b"case4711", b"bleeding") if word in content]
+    assert evaluate(run / "model").final.average
