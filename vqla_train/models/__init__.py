@@ -11,6 +11,7 @@ MODELS: "Registry[Model]" = Registry(
     "model",
     "vqla_train.models.base:Model",
     {
+        "grounder": "grounder:Grounder",
         "visualbert": "visual_bert:VisualBert",
         "vl-t5": "vl_t5:VlT5",
     },
