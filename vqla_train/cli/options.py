@@ -11,7 +11,7 @@ Names = Annotated[
 Run = Annotated[str, typer.Argument(metavar="RUN", help="A run's folder, its model folder, or its name.")]
 PresetOption = Annotated[
     str | None,
-    typer.Option("--preset", metavar="P", help="A model with its schedule. Default: paper on CUDA, small on CPU."),
+    typer.Option("--preset", metavar="P", help="A model with its schedule. Default: paper on CUDA, grounder on CPU."),
 ]
 ModelOption = Annotated[
     str | None, typer.Option("--model", metavar="M", help="A model's name, or FILE.py:CLASS for your own.")

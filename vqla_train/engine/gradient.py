@@ -222,10 +222,9 @@ class Method(Learner):
             queries.ids, texts, found["corners"].tolist(), queries.sizes, found["confidence"].tolist(), strict=True
         )
         return [
-            Prediction(
-                id=id, answer=text, box=Box(*corners).scaled(*size) if self.knows_boxes else None, confidence=confidence
-            )
+            Prediction(id=id, answer=text, box=box if self.knows_boxes and box.area else None, confidence=confidence)
             for id, text, corners, size, confidence in rows
+            for box in [Box(*corners).scaled(*size)]
         ]
 
     def heatmaps(self, queries: Queries) -> np.ndarray | None:

@@ -65,6 +65,7 @@ class Answers(NamedTuple):
     texts: list[str]
     confidences: Tensor
     boxes: Tensor
+    """As in `Output`. An empty box means that the answer has none."""
     heatmap: Tensor | None = None
 
 

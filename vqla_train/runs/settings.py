@@ -22,7 +22,7 @@ from vqla_train.runs.stored_config import without_file
 
 DEFAULT_METHOD = "cs-vqla"
 DEFAULT_MODEL = "visualbert"
-DEFAULT_PRESETS = {"cuda": "paper", "cpu": "small"}
+DEFAULT_PRESETS = {"cuda": "paper", "cpu": "grounder"}
 """A preset that is named after a model is that model's; any other is `DEFAULT_MODEL`'s, unless a model is given."""
 ARCHITECTURE = "model.architecture"
 SPELLINGS = {"lambda": "lambda_", "lr": "learning_rate", "model": "architecture"}
