@@ -39,7 +39,7 @@ def _texture(thumbnails: np.ndarray) -> np.ndarray:
 
 def shows_detail(thumbnails: np.ndarray) -> np.ndarray:
     """For each thumbnail, whether there is anything in its middle: not so in black, white-out or fogged frames."""
-    return _texture(thumbnails).any(axis=1)
+    return np.count_nonzero(_texture(thumbnails), axis=1) > 0
 
 
 def same_picture(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import get_args
 
 from vqla_data.audit.leakage import Roles, describe_leaks, find_leaks, splits_of, videos_by_role
+from vqla_data.audit.pictures import Picture
 from vqla_data.audit.questions import question_findings, summarise_dataset
 from vqla_data.audit.records import UNCHECKED, Audit, Duplicate, Sighting, StageGroups
 from vqla_data.errors import UsageError
@@ -46,7 +47,7 @@ def _leaks(roles: Roles) -> tuple[list[Finding], list[Duplicate]]:
 
 def _compared(roles: Roles, datasets: Sequence[Dataset]) -> tuple[list[Finding], int]:
     """Warnings of the frames that could not be looked at, and the number of pictures that were."""
-    pictures, findings = defaultdict(list), []
+    pictures, findings = defaultdict[str, list[Picture]](list), []
     for video in (video for videos in roles.values() for video in videos):
         pictures[video.dataset] += video.pictures
     for dataset in datasets:
