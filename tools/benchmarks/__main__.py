@@ -7,7 +7,7 @@ from contextlib import redirect_stdout
 from importlib import import_module
 
 COMPARED = ("build", "extract", "train")
-TIMED_ALONE = ("latency", "commands", "reports", "annotate", "vqa_v2_size")
+TIMED_ALONE = ("latency", "commands", "archive", "reports", "annotate", "vqa_v2_size")
 
 
 def main() -> None:

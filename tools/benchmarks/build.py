@@ -1,23 +1,25 @@
 """`vqla-data build m2cai` beside Datumaro's VOC import and validation, each as a whole process.
 
 The data is generated in the shape of the M2CAI download: 2,811 labelled frames of ten videos, unlabelled mirrored
-copies of the training frames, and split lists that overlap. Run it with `python -m tools.benchmarks.build`.
+copies of the training frames, and split lists. The download's `trainval.txt` is left out, because Datumaro would read
+its frames a second time. Run it with `python -m tools.benchmarks.build`.
 """
 
 import io
 import json
 import os
 import random
-import shutil
 import subprocess
 import sys
 import tempfile
-import time
 import venv
+from functools import partial
 from pathlib import Path
 from statistics import median
 
 from PIL import Image
+
+from tools.benchmarks.timing import cost_of, run_command
 
 FRAMES = 2811
 CASES = {"build": (FRAMES, 5), "build_10x": (10 * FRAMES, 3)}  # frames, timed runs
@@ -66,7 +68,7 @@ def generate(folder: Path, frames: int) -> int:
         lists[split].append(name)
         for ending in (".jpg",) if split == "test" else (".jpg", "_flip.jpg"):
             (folder / "JPEGImages" / f"{name}{ending}").write_bytes(pictures[video])
-    for split, names in (lists | {"trainval": lists["train"] + lists["val"]}).items():
+    for split, names in lists.items():
         (folder / "ImageSets" / "Main" / f"{split}.txt").write_text("\n".join(names) + "\n", encoding="utf-8")
     # Without this, Datumaro knows only Pascal's own classes.
     (folder / "labelmap.txt").write_text("".join(f"{name}:::\n" for name in ("background", *TOOLS)), encoding="utf-8")
@@ -84,29 +86,22 @@ def datumaro_python() -> Path:
     return python
 
 
-def _timed(*command: str | Path) -> tuple[float, str]:
-    # Both programs run from cached bytecode, as installed ones do.
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
-    start = time.perf_counter()
-    output = subprocess.run(command, check=True, stdout=subprocess.PIPE, encoding="utf-8", env=environment).stdout
-    return time.perf_counter() - start, output
-
-
 def measure(frames: int, runs: int) -> dict[str, float]:
     """The median of alternating runs, after one of each that warms the file cache and is checked."""
-    python, program = datumaro_python(), shutil.which("vqla-data", path=Path(sys.executable).parent) or "vqla-data"
     with tempfile.TemporaryDirectory() as temporary:
-        source, workspace = Path(temporary, "m2cai"), Path(temporary, "workspace")
+        source = Path(temporary, "m2cai")
         boxes = generate(source, frames)
-        ours: tuple[str | Path, ...] = (program, "build", "m2cai", "--source", source, "--workspace", workspace)
-        theirs = (python, "-c", BASELINE, source)
-        built = json.loads(_timed(*ours, "--json")[1])["manifest"]["origins"]["imported"]
-        # Datumaro reads the frames of trainval.txt a second time.
-        if built != boxes or int(_timed(*theirs)[1].split()[-1]) < boxes:
-            raise RuntimeError("One of the two programs did not read every box.")
-        times = [(_timed(*ours)[0], _timed(*theirs)[0]) for _ in range(runs)]
-    ours_s, baseline_s = (median(column) for column in zip(*times, strict=True))
-    return {"ratio": baseline_s / ours_s, "ours_s": ours_s, "baseline_s": baseline_s, "frames": frames}
+        ours = partial(run_command, Path(temporary), "vqla-data build m2cai --source m2cai --json")
+        theirs = partial(cost_of, [datumaro_python(), "-c", BASELINE, source])
+        built = json.loads(ours().output)["manifest"]["origins"]["imported"]
+        if not built == boxes == int(theirs().output.split()[-1]):
+            raise RuntimeError("One of the two programs did not read every box exactly once.")
+        costs = zip(*((ours(), theirs()) for _ in range(runs)), strict=True)
+    (ours_s, ours_cpu), (baseline_s, baseline_cpu) = (
+        (median(cost.seconds for cost in side), median(cost.cpu_seconds for cost in side)) for side in costs
+    )
+    ratios = {"ratio": baseline_s / ours_s, "cpu_ratio": baseline_cpu / ours_cpu}
+    return ratios | {"ours_s": ours_s, "baseline_s": baseline_s, "ours_cpu_s": ours_cpu, "frames": frames}
 
 
 def run() -> dict[str, dict]:

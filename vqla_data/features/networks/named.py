@@ -107,7 +107,7 @@ class Dinov2Small(nn.Module):
         self.blocks = nn.ModuleList(_TransformerBlock(weights, name, self.WIDTH, self.HEADS) for name in names)
 
     def forward(self, pixels: Tensor) -> list[Tensor]:
-        patches = self.patches(pixels).flatten(2).mT + self.positions
+        patches = self.patches(pixels).flatten(2).transpose(1, 2) + self.positions
         states = [torch.cat([self.class_token.expand(len(pixels), -1, -1), patches], 1)]
         for block in self.blocks:
             states.append(block(states[-1]))
