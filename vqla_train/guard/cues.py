@@ -67,7 +67,7 @@ _PHRASES = {
         targeted, targeting, targets, treated, treating, interacting, interact, interacts, applied, manipulating,
         manipulated, engaging, engaged with, used on, directed at, aimed at, undergoing, focus, of interest,
         involved""",
-    Cue.SURGERY: "surgery, operation, procedure, surgeon, surgeons, workflow, operative, under surgery, under operation",
+    Cue.SURGERY: "surgery, operation, procedure, surgeon, surgeons, workflow, operative, under surgery",
     Cue.COUNT: "how many, count, number",
     Cue.PHASE: "phase, stage, step, part of the surgery, part of the operation, part of the procedure",
 }

@@ -142,7 +142,7 @@ class QuestionParser:
         needed = {Cue.PLACE} if by_place else {Cue.NAME} if type.slot else set()
         if not needed <= {token.cue for token in tokens} <= needed | {Cue.FILLER, Cue.PLACE, Cue.REGION}:
             return None if by_place else self._refuse(tokens, about_a_name=True)
-        request = self._request("tool" if by_place else "location" if name == "anatomy" else name, tokens)
+        request = self._request("location" if name == "anatomy" else name, tokens)
         read = {"a", "an", "the", *words_of(f"{type.wording} {type.wording_in(wordings)} {filler}")}
         prompted = not read.issuperset(words_of(question))
         return replace(request, templated=True, prompted=prompted) if isinstance(request, Request) else request

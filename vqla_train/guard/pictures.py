@@ -24,7 +24,7 @@ FEWEST_FRAMES = 10
 FRAMES_READ, PICTURES_READ = 128, 32
 USUAL_DISTANCES = 2.7
 """The limit, as a multiple of the mean distance of the stage's own frames."""
-LEAST_LIMIT, LEAST_COLOUR_LIMIT = 0.23, 0.5
+LEAST_LIMIT, LEAST_COLOUR_LIMIT = 0.23, 0.6
 """One video's frames are much more alike than two patients' are, so the limit is never lower."""
 
 

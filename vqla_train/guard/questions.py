@@ -3,6 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -122,7 +123,9 @@ class QuestionGuard:
         if isinstance(request, Request) and request.prompted:
             request = Refusal("only one of these sentences was understood; ask it alone")
         if isinstance(request, Request):
-            if wording := self._wordings.get(_meaning(request)):
+            # Where a dataset could not tell tools from other objects, its questions stand in for those about tools.
+            alike = replace(request, type={"tool": "object", "object": "tool"}.get(request.type, request.type))
+            if wording := self._wordings.get(_meaning(request)) or self._wordings.get(_meaning(alike)):
                 return Passed(
                     wording, f"'{request.subject}' was read as {request.names[0]}" if request.guessed else None
                 )

@@ -1,4 +1,4 @@
-"""The questions that the parser was tuned on. `held_out.txt` has the others."""
+"""The questions that the parser was tuned on. The text files beside this one hold the others."""
 
 import pytest
 

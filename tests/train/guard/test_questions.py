@@ -31,9 +31,10 @@ def given(guard, question):
     return "unknown" if isinstance(checked, Refusal) else checked.question
 
 
-def test_held_out_questions():
+@pytest.mark.parametrize("file", ["held_out.txt", "independent.txt"])
+def test_held_out_questions(file):
     guard, rewordings, misleading, refused = guard_after(TYPES.keys() - {"object"}), 0, [], []
-    for line in Path(__file__).with_name("held_out.txt").read_text(encoding="utf-8").splitlines()[2:]:
+    for line in Path(__file__).with_name(file).read_text(encoding="utf-8").splitlines()[2:]:
         question, label = line.split(" | ")
         type, _, filler = label.partition(" ")
         expected, found = TYPES[type].question({}, filler) if type in TYPES else type, given(guard, question)
