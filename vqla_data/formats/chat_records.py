@@ -70,8 +70,8 @@ class ChatRecord(Entry):
 
     def exchanges(self) -> list[Exchange]:
         """Each user's turn with its reply. System turns are passed over."""
-        turns = [turn for turn in self.turns if turn.role.lower() != "system"]
-        roles = [turn.role.lower() for turn in turns]
+        turns = [turn for turn in self.turns if turn.role.strip().lower() != "system"]
+        roles = [turn.role.strip().lower() for turn in turns]
         if not (turns and len(turns) % 2 == 0 and set(roles[::2]) <= {*_USER} and set(roles[1::2]) <= {*_ASSISTANT}):
             raise BadRecord(UNREADABLE, f"the turns are {', '.join(roles[:9]) or 'none'}, not questions with replies")
         objects = self.objects or _Objects()

@@ -162,3 +162,9 @@ def test_an_address_with_a_key_or_without_a_scheme_is_refused(offline, url):
 def test_the_model_must_be_named(dataset):
     with pytest.raises(UsageError, match="--set vlm="):
         run_sequence(["d"], method="vlm")
+
+
+def test_a_question_about_one_frame_is_not_in_the_model_folder(dataset, server, tmp_path):
+    put(tmp_path / "source/b.csv", "image,question,answer\ncase1_0.png,Is Mrs Roe bleeding?,no")
+    build_dataset("table", tmp_path / "source", "d", train=["case1"], test=["case2"])
+    assert not [file for file in (run(server) / "model").iterdir() if b"mrs roe" in file.read_bytes().lower()]

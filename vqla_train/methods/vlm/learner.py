@@ -13,6 +13,8 @@ from vqla_data.questions.names import fold
 from vqla_data.questions.templates import FREE, in_english, match_template, question_key
 from vqla_data.questions.types import TYPES
 from vqla_data.schema import FORMAT_VERSION, Prediction, Question, Record, Wordings
+from vqla_data.scoring.blind import Blind
+from vqla_data.scoring.rare import learn_without_rare
 from vqla_data.store.records import read_document
 from vqla_data.vlm.choices import Choices
 from vqla_data.vlm.conventions import CONVENTIONS, get_convention
@@ -36,7 +38,6 @@ class _Known(Record):
     choices: Choices = Field(default_factory=Choices)
     wordings: Wordings = {}
     types: dict[str, bool] = Field({}, description="For each type of question, whether its pairs have boxes.")
-    free: set[str] = Field(set(), description="Free questions, some of which may sound like a type's.")
 
 
 def _family(model: str) -> str | None:
@@ -112,19 +113,21 @@ class VisionLanguageModel(Learner):
         if manifest.options.tools:
             tools = [tool for tool in vocabulary.tools if tool in manifest.labelled]
             vocabulary = vocabulary.model_copy(update={"tools": tools})
-        known.choices.add(vocabulary, stage.train.pairs)
+        # The model folder is shared, and a free question that few frames have may tell of a patient.
+        common, pairs = Blind(), stage.train.pairs
+        learn_without_rare(common, pairs, stage.train.frames)
+        kept = (pair for pair in pairs if pair.type != FREE or question_key(pair.question) in common.questions)
+        known.choices.add(vocabulary, kept)
         known.wordings |= vocabulary.questions
-        for pair in stage.train.pairs:
+        for pair in pairs:
             known.types[pair.type] = known.types.get(pair.type, False) or pair.box is not None
-            if pair.type == FREE:
-                known.free.add(question_key(pair.question))
         self.cache = context.workspace and context.workspace / CACHE
 
     def _understand(self, text: str) -> Question:
         """The question in plain English, with its type."""
         known = self.known
         types = [name for name in dict.fromkeys([*TYPES, *known.types]) if name != FREE]
-        match = None if question_key(text) in known.free else match_template(text, known.wordings, types)
+        match = None if question_key(text) in known.choices.free_kinds else match_template(text, known.wordings, types)
         question = Question(question=text, answer="", type=match[0] if match else FREE, subject=match and match[1])
         question.question = in_english(question)[0]
         return question
@@ -132,8 +135,8 @@ class VisionLanguageModel(Learner):
     def _allowed(self, question: Question) -> list[str]:
         choices = self.known.choices
         kind = choices.kind(question.type, question.question)
-        # Nothing is known of the answers to a free question that no stage has.
-        return [] if kind == FREE and not self.known.free else choices.allowed(kind)
+        is_new = question.type == FREE and question_key(question.question) not in choices.free_kinds
+        return [] if is_new else choices.allowed(kind)
 
     def _prompt(self, question: Question) -> str:
         if self.settings.prompt == "question":
