@@ -10,7 +10,6 @@ from functools import cached_property
 from typing import Any, get_args
 
 from vqla_data.errors import VqlaError
-from vqla_data.formats.entries import Entry, checked, parse_json  # noqa: F401
 from vqla_data.images import image_size
 from vqla_data.schema import Box, Frame, FrameKey, Rule, Split
 from vqla_data.schema.scene import LabelKind

@@ -1,10 +1,10 @@
 """Pascal VOC, and the EndoVis scene XML that derives from it. Both are 1-based."""
 
 import json
-import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Any
 
 from lxml import etree
@@ -25,8 +25,12 @@ CORNERS = ("xmin", "ymin", "xmax", "ymax")
 
 def _entry(path: str) -> str:
     """How a list names a frame: by its path below the folder of labels or pictures, without a suffix."""
-    folder = re.sub(r"^(?:.*/)?(?:annotations|jpegimages)(?:/|$)", "", posixpath.dirname(path), flags=re.IGNORECASE)
-    return posixpath.join(folder, stem(path))
+    return _below(path.rpartition("/")[0]) + stem(path)
+
+
+@lru_cache(maxsize=1024)
+def _below(folder: str) -> str:
+    return re.sub(r"^(?:.*/)?(?:annotations|jpegimages)/", "", f"{folder}/", flags=re.IGNORECASE).lstrip("/")
 
 
 def _listed_splits(source: Source) -> dict[str, Split]:

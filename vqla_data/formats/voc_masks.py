@@ -28,6 +28,8 @@ class VocMasks:
 
     def add_to(self, objects: list[SceneObject], xml: str, frame: Frame) -> None:
         """Add the masks of the frame that `xml` labels, but for those that its boxes already stand for."""
+        if not self._files:
+            return
         root, found, name = f"/{xml}".rpartition("/Annotations/")
         root, name = root.lstrip("/"), posixpath.splitext(name)[0]
         files = [posixpath.join(root, f"Segmentation{part}", f"{name}.png") for part in ("Object", "Class")]

@@ -14,7 +14,10 @@ _FRAME_WORD = re.compile(r"(?:frame|img|image)$", re.IGNORECASE)
 _AFTER_FRAME_WORD = re.compile(r"(.*frame(?!\d[\s_-]\d{3})[\s_.-]*\d+)(\D.*)", re.IGNORECASE)
 _WORDS_AFTER_NUMBER = re.compile(r"(.*\d)([\s_.-]*(?:[^\W\d]+(?:[\s.-]+[^\W\d]+)*|\(\d+\)))")
 _ENDS_IN_FRAME = re.compile(r"(?:^|frame|img|image|[\s_.-])\d+$", re.IGNORECASE)
-_SECOND_NUMBER = re.compile(r"\d\D*[\s_.-](\d+)$")
+# A number at the end of a video's name that may be a frame's: a second one, or one padded like a frame's.
+_DOUBTFUL_NUMBER = re.compile(
+    r"(?:\d\D*[\s_.-]|[\s_.-](?=0\d{3}))(?P<last>\d+)(?:[\s_.-][a-f\d]{1,4}[a-f])?$", re.IGNORECASE
+)
 
 
 class FrameName(NamedTuple):
@@ -26,8 +29,8 @@ class FrameName(NamedTuple):
     """The part of the video that it lies in, as `clip3` in `case1/clip3/0001.png`."""
     ending: str = ""
     """Text that sets it apart from other files of the same number, as `_left` or `_aug0`."""
-    original: str | None = None
-    """If the name marks it as an augmented copy, the name without the mark."""
+    is_copy: bool = False
+    """Whether the name marks it as an augmented copy."""
     vouches: str | None = None
     """A name that could be a hash or a frame's, and which this path uses as a video's."""
 
@@ -66,10 +69,10 @@ def _parts(name: str) -> tuple[str, str, str]:
     return prefix, name[len(prefix) :], ending
 
 
-def _counts_frames(digits: str, prefix: str, number_before: str) -> bool:
+def _counts_frames(digits: str, prefix: str, before: re.Match[str]) -> bool:
     """Whether the last of several numbers surely counts frames, and not copies of one or fractions of a second."""
     after_time = words.CLOCK.search(prefix) or words.COMPACT_CLOCK.search(prefix)
-    return digits.startswith("000") or (len(digits) >= max(3, len(number_before)) and not after_time)
+    return digits.startswith("000") or (len(digits) >= max(3, len(before["last"])) and not after_time)
 
 
 @lru_cache(maxsize=4096)
@@ -94,7 +97,7 @@ def _is_clip_of(name: str, video: str) -> bool:
     numbered = words.NUMBERED_VIDEO.search(video)
     if name.casefold().startswith(video.casefold()) and name[len(video)] in SEPARATORS:
         rest = name[len(video) + 1 :]
-        return bool(numbered or words.PART.fullmatch(rest) or (video[-1].isdigit() and re.fullmatch(r"\d{4,}", rest)))
+        return bool(numbered or words.PART.fullmatch(rest) or re.fullmatch(r"\d{4,}", rest))
     return bool(numbered and not words.NUMBERED_VIDEO.search(name))
 
 
@@ -125,8 +128,38 @@ def _by_pattern(path: str, file: str, pattern: re.Pattern[str], guess: FrameName
     video = named.get("video") or match[min(pattern.groups, 1)]
     guess = guess._replace(video=video_name(video) if video else None, vouches=None)
     if (named.get("frame") or "").isdecimal():
-        return FrameName(guess.video, int(named["frame"][-_LONGEST_NUMBER:]))
+        number = int(named["frame"][-_LONGEST_NUMBER:])
+        is_copy = guess.is_copy and pattern is not EXPORTED
+        return guess._replace(number=number, clip="") if is_copy else FrameName(guess.video, number)
     return guess
+
+
+def _is_beyond_doubt(name: str) -> bool:
+    """`case_0012` is a video, and what a hash is gets settled with the folders."""
+    return bool(words.NUMBERED_VIDEO.fullmatch(name) or words.HASH.search(name))
+
+
+def _own_video(prefix: str, digits: str, ending: str, vouched: Container[str]) -> FrameName:
+    """What a file's name tells by itself, from its `_parts`."""
+    name, says_frame = _named_video(prefix) if digits or ending else (None, False)
+    vouches = None
+    if name and not says_frame and (before := _DOUBTFUL_NUMBER.search(name)) and not _is_beyond_doubt(name):
+        if prefix[-1] in SEPARATORS and _counts_frames(digits, name, before):
+            vouches = name
+        elif name not in vouched:
+            name, digits, ending = _in_doubt(name, before, f"_{digits}{ending}")
+    if not name and (after := ending and words.NUMBERED_VIDEO.search(ending.lstrip(SEPARATORS))):
+        name = after[0]
+    return FrameName(name, int(digits) if 0 < len(digits) <= _LONGEST_NUMBER else None, ending=ending, vouches=vouches)
+
+
+def _in_doubt(name: str, last_number: re.Match[str], ending: str) -> tuple[str | None, str, str]:
+    """The video, frame digits and ending of `case1_000025_2`, whose last number may count copies of one frame."""
+    head, digits = name[: last_number.start("last")], last_number["last"]
+    if len(digits) >= 3 and not _DOUBTFUL_NUMBER.search(head.rstrip(SEPARATORS)):
+        return _named_video(head)[0], digits, ending
+    numbered = words.NUMBERED_VIDEO.search(name)
+    return name[: numbered.end()] if numbered else None, "", ending
 
 
 def read_name(path: str, pattern: re.Pattern[str] | None = None, vouched: Container[str] = ()) -> FrameName:
@@ -142,32 +175,13 @@ def read_name(path: str, pattern: re.Pattern[str] | None = None, vouched: Contai
     if uploaded:  # Label Studio files uploads under the project's number
         folder = re.sub(r"(?:^|/)\d+$", "", folder)
     name, marks = _without_marks(name)
-    prefix, digits, ending = _parts(name)
-    own, says_frame = _named_video(prefix) if digits or ending else (None, False)
-    vouches = None
-    if own and (before := _SECOND_NUMBER.search(own)) and not (says_frame or words.HASH.search(own)):
-        if _counts_frames(digits, own, before[1]):
-            vouches = own
-        elif own not in vouched:
-            own, digits, ending = _in_doubt(own, before, f"_{digits}{ending}")
-    if not own and (after := ending and words.NUMBERED_VIDEO.search(ending.lstrip(SEPARATORS))):
-        own = after[0]
-    names: list[str] = []
-    for part in (*_named_folders(folder), *filter(None, [own])):
+    own = _own_video(*_parts(name), vouched)
+    names, vouches = list[str](), own.vouches
+    for part in (*_named_folders(folder), own.video or ""):
         if words.HASH.search(part):
             vouches = part
             part = part if part in vouched else _named_video(words.HASH.sub("", part).strip(SEPARATORS))[0] or ""
         names += filter(None, [part])
     video, clip = _video_and_clip(tuple(names), folder)
-    number = int(digits) if 0 < len(digits) <= _LONGEST_NUMBER else None
-    guess = FrameName(video, number, clip, ending + marks, name if marks else None, vouches)
+    guess = FrameName(video, own.number, clip, own.ending + marks, bool(marks), vouches)
     return _by_pattern(path, file, pattern, guess) if pattern else guess
-
-
-def _in_doubt(name: str, last_number: re.Match[str], ending: str) -> tuple[str | None, str, str]:
-    """The video, frame digits and ending of `case1_000025_2`, whose last number may count copies of one frame."""
-    head = name[: last_number.start(1)]
-    if len(last_number[1]) >= 3 and not _SECOND_NUMBER.search(head.rstrip(SEPARATORS)):
-        return _named_video(head)[0], last_number[1], ending
-    numbered = words.NUMBERED_VIDEO.search(name)
-    return name[: numbered.end()] if numbered else None, "", ending

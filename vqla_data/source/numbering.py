@@ -39,7 +39,7 @@ class Numbering:
         if told.number is not None and video != UNKNOWN_VIDEO and not told.ending:
             return video, told.number
         if (video, name) not in self._given:
-            if told.original and told.number is not None and video != UNKNOWN_VIDEO:
+            if told.is_copy and told.number is not None and video != UNKNOWN_VIDEO:
                 self._copied.append((told.number, name))
                 self._given[video, name] = -len(self._copied)
             else:

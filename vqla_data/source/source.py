@@ -185,7 +185,7 @@ class Source:
         if video:
             told = told._replace(video=video_name(video))
         if number is not None:
-            told = told._replace(number=number, ending="", original=None)
+            told = told._replace(number=number, ending="", is_copy=False)
         found = self.images.find(name, told)
         path, crop = found[0] if found else None, None
         if len(found) == 1 and not told.video:

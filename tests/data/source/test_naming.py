@@ -32,6 +32,9 @@ from vqla_data.source.naming import EXPORTED, folder_split, procedure_of
         ("case1_0025 - Copy.png", "case1", 25),
         ("case1_0025 (2).png", "case1", 25),
         ("case1_000025_1.png", "case1", 25),
+        ("hernia_000025_1.png", None, 25),
+        ("case_0012_5.png", "case_0012", 5),
+        ("case1_0025_a3f9.png", "case1", 25),
         ("frame_000005_2.png", None, 5),
         ("hernia_mp4-12_jpg.rf.0a1b2c3d4e5f.jpg", "hernia_mp4", 12),
         ("augmented/0001.png", None, 1),
@@ -39,6 +42,7 @@ from vqla_data.source.naming import EXPORTED, folder_split, procedure_of
         ("flipped/case2/0001.png", "case2_flipped", 1),
         # Clips, and folders that are no videos
         ("video01/video01_00080/frame_81_endo.png", "video01", 81),
+        ("hernia/hernia_00080/0007.png", "hernia", 7),
         ("hernia/clip_003/0007.png", "hernia", 7),
         ("case1/00080-00160/frame81.png", "case1", 81),
         ("case1/2024-03-01/frame81.png", "case1", 81),
