@@ -8,6 +8,7 @@ from typing import Any
 from vqla_data.formats import reading
 from vqla_data.questions.names import fold
 from vqla_data.schema import Box, Interaction, SceneObject
+from vqla_data.source.parsing import parse_number
 
 UNDEFINED = "__undefined__"  # CVAT's value for a choice that was not made
 _INTERACTION = re.compile(r"(?:(action|state|interaction|verb)|target)(\d?)")
@@ -26,7 +27,7 @@ def to_object(name: str, box: Box | None, attributes: Attributes = (), **fields:
 
     Args:
         name: the shape's label.
-        box: its box, before any `rotation` in the attributes.
+        box: its box, if it has one.
         attributes: names and values, in any letter case. A name may repeat, as `action` does for several actions.
         fields: of `SceneObject`, where the attributes do not give them. The kind is `object` unless one says.
     """
@@ -54,9 +55,13 @@ def to_object(name: str, box: Box | None, attributes: Attributes = (), **fields:
         fields["operated"] = _FLAGS.get(texts["operated"].lower())
     if _FLAGS.get(texts.get("keyframe", "").lower()) is False:
         fields["origin"] = "interpolated"
-    if box and re.fullmatch(r"-?\d{1,9}(?:\.\d*)?", texts.get("rotation", "")):
-        box = reading.turned(box, float(texts["rotation"]), box.centre)
     return SceneObject(name=name, box=box, **fields)
+
+
+def rotated(box: Box, attributes: Attributes) -> Box:
+    """The box around one that CVAT exported upright, with its turn about the centre as the attribute `rotation`."""
+    degrees = next((value for name, value in attributes if name.lower() == "rotation"), None)
+    return reading.turned(box, parse_number(degrees or 0, "rotation"), box.centre)
 
 
 def _interactions(actions: list[tuple[str, str]], targets: list[tuple[str, str]]) -> list[Interaction]:

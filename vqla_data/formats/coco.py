@@ -12,7 +12,7 @@ from pydantic import AliasChoices, Field
 from vqla_data import limits
 from vqla_data.errors import first_few
 from vqla_data.formats import reading
-from vqla_data.formats.attributes import to_object
+from vqla_data.formats.attributes import rotated, to_object
 from vqla_data.formats.coco_writer import WHOLE, WRITER
 from vqla_data.formats.entries import Entry, checked, lower_keys, parse_json
 from vqla_data.formats.exported_pairs import restore_pairs
@@ -159,13 +159,15 @@ def _attributes(annotation: _Annotation) -> dict[str, Any]:
 def _object(annotation: _Annotation, category: _Named, image: _Image) -> SceneObject:
     attributes = _attributes(annotation)
     # The bbox of a rotated box is the one before rotation, but an outline beside it is already turned.
-    if turned_outline := annotation.segmentation and attributes.get("rotation"):
-        del attributes["rotation"]
+    if annotation.segmentation and attributes.get("rotation"):
+        box = _outline(annotation, image)
+    elif box := _extent(annotation, image):
+        box = rotated(box, attributes.items())
     # CVAT, known by `occluded`, sets iscrowd on every brush mask, since that is how COCO marks run-length encoding.
     brushed = isinstance(annotation.segmentation, _Rle) and "occluded" in attributes and not attributes.get("is_crowd")
     return to_object(
         category.name,
-        _outline(annotation, image) if turned_outline else _extent(annotation, image),
+        box,
         attributes.items(),
         kind=_KINDS.get((category.supercategory or "").lower().removesuffix("s"), "object"),
         track=annotation.track_id,

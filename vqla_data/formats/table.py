@@ -16,6 +16,7 @@ from vqla_data.schema import Box, Frame, FrameKey, Question, Rule, Scene, Split
 from vqla_data.source import UNREADABLE, BadRecord, Reader, Source
 from vqla_data.source.faults import LEAKING, NO_BOX
 from vqla_data.source.naming import folder_split, stem
+from vqla_data.source.parsing import parse_number
 from vqla_data.video import VIDEO_SUFFIXES
 
 UNUSED = Rule("table-part-unused", "warning", "Check that it holds no labels.")
@@ -106,8 +107,8 @@ class _Table:
             raise BadRecord(UNREADABLE, "the row has a box without a question or a label")
         if (phase := row.get("phase", "")).lower() not in _NOTHING:
             scene.tags["phase"] = phase
-        if re.fullmatch(r"\d{1,9}(?:[.,]\d+)?", row.get("time", "")):
-            scene.frame.time = float(row["time"].replace(",", "."))
+        if re.fullmatch(r"\d[\d.,]*(?:[eE][+-]?\d+)?", row.get("time", "")):  # a time of day is no time in the video
+            scene.frame.time = parse_number(row["time"].replace(",", "."), "the time in seconds")
 
     def scenes(self, frames: reading.Frames) -> Iterator[Scene]:
         scenes: dict[FrameKey, Scene] = {}

@@ -10,7 +10,7 @@ from typing import Any
 from lxml import etree
 
 from vqla_data.errors import VqlaError
-from vqla_data.formats.attributes import attributes_of, to_object
+from vqla_data.formats.attributes import attributes_of, rotated, to_object
 from vqla_data.formats.target import Target, Writer, number
 from vqla_data.formats.voc_masks import VocMasks
 from vqla_data.schema import Box, Frame, Scene, SceneObject, Split
@@ -65,7 +65,9 @@ def _object(element: Any, origin: int) -> SceneObject:
     parts = _children(element)
     corners = _children(parts.get("bndbox"))
     box = Box(*[parse_number(_text(corners.get(tag)), tag) for tag in CORNERS]).shifted(-origin)
-    return to_object(_text(parts.get("name")) or "", box, _attributes(parts), line=element.sourceline)
+    if attributes := _attributes(parts):
+        box = rotated(box, attributes)
+    return to_object(_text(parts.get("name")) or "", box, attributes, line=element.sourceline)
 
 
 def _origin(source: Any) -> int:

@@ -56,6 +56,8 @@ def label_files(source: Source, anywhere: bool = False) -> list[str]:
 
 def parse_line(text: str, line: int | None = None) -> Question:
     fields = text.strip().removesuffix("|").split("|")
+    if all(len(field) > 1 and field[0] == field[-1] == '"' for field in fields):  # as a spreadsheet may save them
+        fields = [field[1:-1].replace('""', '"') for field in fields]
     if len(fields) not in (2, 3) or (len(fields) == 2 and _FOUR_NUMBERS.search(fields[1])):
         raise BadRecord(UNREADABLE, f"'{text[:80]}' is not question|answer|x1,y1,x2,y2 or question|answer")
     if len(fields) == 2 or not fields[2].strip():

@@ -35,6 +35,7 @@ def test_coco_boxes_polygons_and_masks(src):
     [
         ({"bbox": [1, 2, 3]}, "entry 1 of annotations: bbox is [1, 2, 3], not the four numbers"),
         ({"bbox": ["a", 2, 3, 4]}, 'entry 1 of bbox is "a"; bbox should be the four numbers'),
+        ({"bbox": [1, 2, 30, 40], "attributes": {"rotation": "n/a"}}, "rotation is 'n/a', not a number"),
         ({"bbox": [1, 2, 30, 40], "category_id": None}, "it has no category"),
         ({"bbox": [1, 2, 30, 40], "category_id": 9}, "no category 9"),
         ({"bbox": [1, 2, 30, 40], "image_id": 9}, "no image 9"),
