@@ -42,6 +42,8 @@ class Span(NamedTuple):
     value: float
     low: float
     high: float
+    sign: int
+    """1 for a gain, -1 for a loss, and 0 if the interval holds 0."""
 
 
 def _short(label: str, most: int = 44) -> str:
@@ -100,8 +102,8 @@ def interval_chart(spans: Mapping[str, Span], x_label: str) -> Chart:
     """Differences with their intervals, one a row; those that exclude 0 are coloured."""
     chart, names = Chart(), [_short(name) for name in spans]
     with _drawing(chart, 0.26 * len(spans) + 0.75, 0.3 + max(_room_for(names), 1), 0.4, 0.5) as axes:
-        colours = [COLOURS[0] if low > 0 else COLOURS[1] if high < 0 else GREY for _, low, high in spans.values()]
-        values, lows, highs = zip(*spans.values(), strict=True)
+        values, lows, highs, signs = zip(*spans.values(), strict=True)
+        colours = [{1: COLOURS[0], -1: COLOURS[1], 0: GREY}[sign] for sign in signs]
         rows = range(len(spans))
         axes.axvline(0, color="#1b2530", linewidth=0.8)
         axes.hlines(rows, lows, highs, colours, linewidth=2)

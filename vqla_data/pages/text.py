@@ -15,7 +15,7 @@ _LATEX = {
     **{sign: f"\\{sign}" for sign in "&%$#_{}"},
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"},
     **{"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}", "*": "{*}"},
-    **{"±": r"$\pm$", "†": r"\dag{}", "‡": r"\ddag{}", "×": r"$\times$", "≥": r"$\geq$"},
+    **{"±": r"$\pm$", "†": r"$\dagger$", "‡": r"$\ddagger$", "×": r"$\times$", "≥": r"$\geq$"},
     **{letter: f"$\\{name}$" for letter, name in zip("αβγλμτ", _GREEK, strict=True)},
 }
 
@@ -75,7 +75,7 @@ def to_latex(table: Table, label: str) -> str:
     def show(cell: Cell) -> str:
         form = {"best": r"\textbf{{{}}}", "second": r"\underline{{{}}}", "": "{}"}[cell.rank]
         aside = rf"\,{{\scriptsize {latex_text(cell.aside)}}}" if cell.aside else ""
-        return form.format(latex_text(cell.text)) + aside
+        return re.sub(r"(?<![\w.])-(?=\d+\.\d)", "$-$", form.format(latex_text(cell.text)) + aside)
 
     def line(cells: list[str]) -> str:
         return " & ".join(cells) + r" \\"
@@ -90,7 +90,7 @@ def to_latex(table: Table, label: str) -> str:
         r"\begin{table*}",
         rf"\caption{{{latex_text(f'{table.title}. {table.note}'.strip())}}}",
         rf"\label{{tab:{label}}}",
-        r"\centering",
+        r"\centering\smallskip",
         r"\resizebox{\ifdim\width>\textwidth\textwidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{{''.join('l' if column.text else 'r' for column in table.columns)}}}",
         r"\toprule",

@@ -63,7 +63,7 @@ def write_comparison(folder: Path, comparison: Comparison, trials: Trials, runs:
     page = comparison.page
     stem = "comparison" if page == REPORT else Path(page).stem
     prefix = "" if page == REPORT else f"{stem}-"
-    markdown = [f"# {markdown_text(report.title)}", markdown_text(report.summary)]
+    markdown = [f"# {markdown_text(report.title)}", markdown_text(report.summary), markdown_text(report.setting)]
     for table in report.tables().values():
         markdown += [f"## {markdown_text(table.title)}", f"{to_markdown(table)}\n{markdown_text(table.note)}"]
     paper = report.paper_files(prefix)

@@ -9,7 +9,7 @@ from vqla_train.report import comparison_tables as tables
 from vqla_train.report import text
 from vqla_train.report.comparison_tables import marked
 from vqla_train.report.files import Report
-from vqla_train.report.parts import BLIND, OVERALL, score_name
+from vqla_train.report.parts import BLIND, OVERALL, long_name, score_name
 from vqla_train.report.summary import Comparison
 from vqla_train.report.tables import every_score_table, matrix_table
 
@@ -18,11 +18,11 @@ def _differences(comparison: Comparison, report: Report) -> Gallery:
     figures = []
     for key in comparison.main_keys():
         gaps = {marked(label, row): row.average_difference(key) for label, row in comparison.methods.items()}
-        spans = sorted(((Span(**dict(gap)), label) for label, gap in gaps.items() if gap), reverse=True)
+        spans = sorted(((Span(**dict(gap), sign=gap.sign), label) for label, gap in gaps.items() if gap), reverse=True)
         if spans:
-            axis = f"{score_name(key)}, points above {comparison.against}"
+            axis = f"{long_name(key)}, points above {comparison.against}"
             chart = interval_chart({label: span for span, label in spans}, axis)
-            caption = f"Average {score_name(key)}, with 95% intervals. Right is better; grey intervals hold 0."
+            caption = f"Average {long_name(key)}, with 95% intervals. Right is better; grey intervals hold 0."
             figures.append(report.figure(f"difference-{key}", chart, caption))
     return Gallery("", figures)
 
@@ -85,7 +85,8 @@ def _by_group(comparison: Comparison, results: Sequence[StageResult], report: Re
 def comparison_page(comparison: Comparison, results: Sequence[StageResult], runs: Mapping[str, str]) -> Report:
     """`results` give each stage's classes, and `runs` the path of a run's page for each label that has one."""
     subset = f"On {comparison.subset}." if comparison.subset else ""
-    report = Report(comparison.title, text.sentences(subset, comparison.verdict))
+    report = Report(comparison.title, text.sentences(subset, comparison.verdict), setting=tables.setting(comparison))
+    report.add("Setting", [report.setting])
     if comparison.by_skill:
         keys = [*comparison.main_keys(), "paper_wups"]
         parts = [comparison, *comparison.other_subsets]

@@ -1,11 +1,11 @@
 """The tables of a comparison: a row a method."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from itertools import chain
 
 from vqla_data.pages.table import ABSENT, Cell, Column, Table, number
 from vqla_train.report import text
-from vqla_train.report.parts import AVERAGE, BLIND, Part, part_name, score_name
+from vqla_train.report.parts import AVERAGE, BLIND, Part, long_name, part_name, score_name
 from vqla_train.report.summary import OUTSIDE, Comparison, Row, Spread
 
 PAPER_LAYOUT = ("groups", "datasets", AVERAGE)
@@ -22,16 +22,21 @@ def _setup(comparison: Comparison) -> tuple[Columns, str]:
     """Columns for what differs beside the method, and a sentence for what does not."""
     rows, columns, shared = comparison.methods.values(), Columns(), []
     for field, title in SETUP.items():
-        none = "none (questions alone)" if field == "backbone" else "none"
+        absent = f"no {title}" + " (they learn from the questions alone)" * (field == "backbone")
         shown = [
-            ABSENT if row.method == BLIND else "?" if row.method == OUTSIDE else str(getattr(row, field) or none)
+            ABSENT if row.method == BLIND else "?" if row.method == OUTSIDE else str(getattr(row, field) or "none")
             for row in rows
         ]
         if len(values := set(shown) - {ABSENT}) > 1:
             columns.append((Column(title, text=True), list(map(Cell, shown))))
         elif values - {"?"}:
-            shared.append(f"{title}: {values.pop()}")
-    return columns, f"In every row but blind, {'; '.join(shared)}." if shared else ""
+            shared.append(f"{title} {value}" if (value := values.pop()) != "none" else absent)
+    return columns, f"All rows but blind have {', '.join(shared)}." if shared else ""
+
+
+def setting(comparison: Comparison) -> str:
+    """What holds for all rows of all tables."""
+    return text.sentences(_setup(comparison)[1], *comparison.notes)
 
 
 def legend(comparison: Comparison, columns: Columns) -> str:
@@ -49,12 +54,13 @@ def legend(comparison: Comparison, columns: Columns) -> str:
 
 
 def _table(comparison: Comparison, name: str, title: str, columns: Columns, note: str, brief: bool = False) -> Table:
-    """Empty columns are left out. Unless `brief`, the note says all that the table needs in order to stand alone."""
+    """Empty columns are left out. The note gains a legend. A `brief` table is for a terminal, and has no ranks."""
     if not (columns := [(column, cells) for column, cells in columns if any(cell != Cell() for cell in cells)]):
         return Table(title, [])
-    setup, shared = _setup(comparison)
-    columns = setup + columns
-    note = text.sentences(note, legend(comparison, columns), shared, *([] if brief else comparison.notes))
+    if brief:
+        columns = [(column, [cell._replace(rank="") for cell in cells]) for column, cells in columns]
+    columns = _setup(comparison)[0] + columns
+    note = text.sentences(note, legend(comparison, columns))
     if comparison.subset:
         name, title = f"{comparison.subset.split()[0]} {name}", f"{comparison.subset.capitalize()}. {title}"
     table = Table(title, [Column("method", text=True), *(column for column, _ in columns)], note=note, name=name)
@@ -102,6 +108,11 @@ def _difference(comparison: Comparison, key: str) -> list[Cell]:
     return [text.difference_cell(row.average_difference(key)) for row in comparison.methods.values()]
 
 
+def _definitions(comparison: Comparison, keys: Sequence[str]) -> str:
+    changes = ("forgetting", "backward_transfer") if len(comparison.stages) > 1 else ()
+    return text.define(AVERAGE, *keys, *changes, BLIND)
+
+
 def _several_seeds(comparison: Comparison) -> bool:
     return any(len(row.seeds) > 1 for row in comparison.methods.values())
 
@@ -110,7 +121,7 @@ def _difference_note(comparison: Comparison) -> str:
     return text.difference_note(comparison.against, comparison.over_videos, _several_seeds(comparison))
 
 
-def stage_parts(comparison: Comparison, stage: str, kinds: Collection[str]) -> list[Part]:
+def stage_parts(comparison: Comparison, stage: str, kinds: Sequence[str]) -> list[Part]:
     """The parts that have test pairs."""
     found = (
         (kind, name)
@@ -119,10 +130,12 @@ def stage_parts(comparison: Comparison, stage: str, kinds: Collection[str]) -> l
         for name, scores in row.stages.get(stage, {}).get(kind, {}).items()
         if scores
     )
-    return list(dict.fromkeys(found))
+    # A fold may lack a test set, so the order in which they are found need not be the stages'.
+    order = {("datasets", name): place for place, name in enumerate(comparison.stages)}
+    return sorted(dict.fromkeys(found), key=lambda part: (kinds.index(part[0]), order.get(part, 0)))
 
 
-def stage_table(comparison: Comparison, name: str, title: str, stage: str, kinds: Collection[str], note: str) -> Table:
+def stage_table(comparison: Comparison, name: str, title: str, stage: str, kinds: Sequence[str], note: str) -> Table:
     """With `PAPER_LAYOUT` as the kinds of parts, the layout of the CS-VQLA paper's Tables 1 and 2."""
     keys = comparison.main_keys(grounded=False)
     columns = [
@@ -139,9 +152,8 @@ def summary_table(comparison: Comparison) -> Table:
     columns += [(Column(score_name(key), AVERAGE), _average(comparison, key)) for key in keys]
     for title, cells in (("forgetting", _forgetting), ("backward transfer", _transfer)):
         columns += [(Column(score_name(key), title), cells(comparison, key)) for key in keys[:2]]
-    changes = ("forgetting", "backward_transfer") if len(comparison.stages) > 1 else ()
     title = f"After the last stage, {comparison.stages[-1]}"
-    return _table(comparison, "summary", title, columns, text.define(AVERAGE, *keys, *changes, BLIND))
+    return _table(comparison, "summary", title, columns, _definitions(comparison, keys))
 
 
 def brief_table(comparison: Comparison) -> Table:
@@ -162,9 +174,9 @@ def skill_table(comparison: Comparison, key: str, brief: bool = False) -> Table:
     columns += [(Column("AP"), _average(comparison, key)), (Column("forgetting"), _forgetting(comparison, key))]
     columns += [(Column("BWT"), _transfer(comparison, key))]
     columns += [(Column(f"AP - {comparison.against}'s"), _difference(comparison, key))]
-    terms = text.define(AVERAGE, key, "forgetting", "backward_transfer", BLIND)
+    terms = _definitions(comparison, [key])
     note = "" if brief else text.sentences("AP is the average over the skills.", terms, _difference_note(comparison))
-    return _table(comparison, f"skills {key}", f"Final {score_name(key)} by skill", columns, note, brief)
+    return _table(comparison, f"skills {key}", f"Final {long_name(key)} by skill", columns, note, brief)
 
 
 def difference_table(comparison: Comparison) -> Table:

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from vqla_data.errors import VqlaError, first_few
@@ -20,6 +20,8 @@ REPORT = "report.html"
 class Report(Page):
     """A page without patient data, whose named tables and charts are also written for a paper."""
 
+    setting: str = ""
+    """Ends the caption of each table's own file, so that it can stand alone."""
     charts: dict[str, Chart] = field(default_factory=dict)
 
     def figure(self, name: str, chart: Chart, caption: str) -> Figure:
@@ -37,7 +39,10 @@ class Report(Page):
         return named
 
     def paper_files(self, prefix: str = "") -> dict[str, str | bytes]:
-        tables = {f"tables/{prefix}{name}.tex": to_latex(table, prefix + name) for name, table in self.tables().items()}
+        tables = {
+            f"tables/{prefix}{name}.tex": to_latex(replace(table, note=f"{table.note} {self.setting}"), prefix + name)
+            for name, table in self.tables().items()
+        }
         figures = {
             f"figures/{prefix}{name}.{ending}": chart[ending]
             for name, chart in self.charts.items()

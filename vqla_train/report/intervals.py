@@ -31,8 +31,8 @@ class Interval(Record):
 
     @property
     def sign(self) -> int:
-        """1 if the whole interval is above 0, -1 if it is below, and 0 if it holds 0."""
-        return (self.low > 0) - (self.high < 0)
+        """1 if the whole interval is above 0, -1 if it is below, and 0 if it holds 0, as tables print it."""
+        return (round(self.low, 1) > 0) - (round(self.high, 1) < 0)
 
 
 def cut_stretches(places: Iterable[Place]) -> dict[Place, int]:
@@ -111,8 +111,7 @@ class Clusters:
         for seeds in [ours - theirs] if len(ours) == len(theirs) else [ours, theirs]:
             if len(seeds) > 1:
                 variances.append((seeds.var(ddof=1) / len(seeds), len(seeds) - 1))
-        # Rounding keeps the error of floating-point sums from passing for a difference.
-        value, total = round(float(ours.mean() - theirs.mean()), 9), sum(part for part, _ in variances)
+        value, total = float(ours.mean() - theirs.mean()), sum(part for part, _ in variances)
         if total < 1e-18:
             return Interval(value=value, low=value, high=value)
         freedom = total**2 / sum(part**2 / free for part, free in variances)  # Welch and Satterthwaite

@@ -29,6 +29,11 @@ def score_name(key: str) -> str:
     return _SCORE_NAMES.get(key, key)
 
 
+def long_name(key: str) -> str:
+    """For a title or an axis, which have more room than a column's heading."""
+    return key.replace("_", " ") if key == "grounded_accuracy" else score_name(key)
+
+
 def part_name(part: Part) -> str:
     return GROUP_NAMES[part[1]] if part[0].endswith("groups") else part[1]
 

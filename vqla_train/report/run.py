@@ -106,11 +106,11 @@ def write_run_report(run: Path, tests: Sequence[Samples], heatmaps: Heatmaps = l
     method, headline, last = results.method, results.headline, results.stages[-1]
     keys = main_keys(headline, results.final.average)
     title = f"{method} on {first_few((stage.name for stage in results.stages), 6)}"
-    report = Report(title, _setup(results), _facts(results, keys))
+    report = Report(title, _setup(results), _facts(results, keys), setting=_setup(results))
     main = score_table(
         "After the last stage", results.final, results.blind, method, headline, ("datasets", AVERAGE), "summary"
     )
-    main.note = text.sentences(text.define(AVERAGE, *keys, BLIND), _setup(results))
+    main.note = text.define(AVERAGE, *keys, BLIND)
     scores: list[Block] = [main]
     if method != BLIND:
         ours = Trial(results.seed, None, results.stages, pair_scores(marks, headline))
@@ -124,7 +124,7 @@ def write_run_report(run: Path, tests: Sequence[Samples], heatmaps: Heatmaps = l
     report.add("Question types", [by_type])
     report.add("Stages", _over_stages(results, report))
     report.add("Class groups", _groups(results))
-    where = "The best and worst predictions on their frames, and where the model looked, are patient data and so apart:"
+    where = "Frames are patient data. The best and worst predictions, and where the model looked, are therefore on"
     report.add("Predictions", [Links(where, {EXAMPLES_PAGE: EXAMPLES_PAGE}), confusion_table(marks)])
     report.add("Training", [_losses(results, report)])
     pages = {EXAMPLES_PAGE: examples_page(title, marks, tests, headline, heatmaps), REPORT: report}

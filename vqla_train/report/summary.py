@@ -182,17 +182,15 @@ def _verdict(trials: Mapping[str, Sequence[Trial]], clusters: Clusters, against:
 
     if not (from_blind := gaps(BLIND)):
         return "The test sets are too small for intervals." if len(trials) > 1 else ""
-    said, leader = [], next(iter(from_blind))
-    if len(from_blind) > 1:
-        clear = all(gap.sign < 0 for gap in gaps(leader).values())
-        said.append(
-            f"{leader} has the best {name}, clearly above every other row."
-            if clear
-            else f"No row is clearly best in {name}."
-        )
+    leader = next(iter(from_blind))
+    clear = all(gap.sign < 0 for gap in gaps(leader).values())
+    if len(from_blind) == 1:
+        relation = {1: "clearly above", 0: "not clearly different from", -1: "clearly below"}[from_blind[leader].sign]
+        return f"The {name} of {leader} is {relation} that of blind."
+    said = [f"{leader} has clearly the best {name}." if clear else f"No row is clearly best in {name}."]
     for reference in dict.fromkeys((BLIND, against)):
-        above = [label for label, gap in gaps(reference).items() if gap.sign > 0]
-        said.append(f"Clearly above {reference} in {name}: {first_few(above, 8) or 'none'}.")
+        above = first_few([label for label, gap in gaps(reference).items() if gap.sign > 0], 8)
+        said.append(f"Clearly above {reference}: {above}." if above else f"No row is clearly above {reference}.")
     return text.sentences(*said)
 
 

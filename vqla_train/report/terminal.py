@@ -8,7 +8,7 @@ from vqla_data.pages.table import number
 from vqla_data.pages.text import one_line, print_table
 from vqla_data.scoring.metrics import OPEN_ENDED
 from vqla_train.core.results import Results, StageResult, Summary
-from vqla_train.report.comparison_tables import brief_table, skill_table
+from vqla_train.report.comparison_tables import brief_table, setting, skill_table
 from vqla_train.report.parts import AVERAGE, backward_transfer, forgetting, main_keys, score_name
 from vqla_train.report.summary import Comparison
 from vqla_train.report.tables import every_score_table, score_table
@@ -41,5 +41,5 @@ def print_comparison(summary: Mapping[str, Any]) -> None:
     comparison = Comparison.model_validate(summary)
     for part in (comparison, *comparison.other_subsets):
         print_table(skill_table(part, part.headline, brief=True) if part.by_skill else brief_table(part), stdout())
-    for line in (*comparison.notes, comparison.verdict):
+    for line in filter(None, (setting(comparison), comparison.verdict)):
         print(one_line(line))

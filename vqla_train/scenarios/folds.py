@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
+
 from vqla_data.audit.leakage import video_groups
 from vqla_data.build.refresh import open_dataset
 from vqla_data.errors import UsageError, VqlaError
@@ -12,6 +14,8 @@ from vqla_data.schema import Split
 from vqla_train.core.stage import PlannedStage, Samples, Stage
 from vqla_train.scenarios.base import Scenario, VideoGroups
 from vqla_train.scenarios.sequence import refuse_repeated
+
+ROUNDS = 5
 
 
 def deal_folds(pairs: Mapping[int, Counter[str]], count: int) -> dict[int, int]:
@@ -22,16 +26,17 @@ def deal_folds(pairs: Mapping[int, Counter[str]], count: int) -> dict[int, int]:
         count: The number of folds. None stays empty if there are as many videos.
     """
     totals = sum(pairs.values(), Counter[str]())
-    shares = {video: {name: n / totals[name] for name, n in own.items()} for video, own in pairs.items()}
-    held: dict[int, dict[str, float]] = {fold: defaultdict(float) for fold in range(1, count + 1)}
-    chosen = {}
-    # The largest video goes first, each into the fold that has least of that video's datasets.
-    for video in sorted(shares, key=lambda video: (-max(shares[video].values()), video)):
-        overlaps = {fold: sum(held[fold][name] * share for name, share in shares[video].items()) for fold in held}
-        chosen[video] = min(held, key=lambda fold: (overlaps[fold], sum(held[fold].values())))
-        for name, share in shares[video].items():
-            held[chosen[video]][name] += share
-    return chosen
+    shares = {video: np.array([own[name] / totals[name] for name in totals]) for video, own in pairs.items()}
+    held = np.zeros((count, len(totals)))
+    chosen: dict[int, int] = {}
+    # The largest video goes first, each into the fold that has least of that video's datasets. Further rounds take
+    # each video out and place it again, which mends early choices.
+    for video in ROUNDS * sorted(shares, key=lambda video: (-shares[video].max(), video)):
+        if video in chosen:
+            held[chosen[video]] -= shares[video]
+        chosen[video] = np.lexsort((held.sum(1).round(9), (held @ shares[video]).round(9)))[0]
+        held[chosen[video]] += shares[video]
+    return {video: int(fold) + 1 for video, fold in chosen.items()}
 
 
 @dataclass

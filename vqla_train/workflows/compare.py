@@ -111,7 +111,7 @@ def _run_and_report(
     headline = next(iter(floors[0].pair_scores))
     trials |= {own.label: own.trials(floors, headline) for own in outside} | {BLIND: floors}
     changes = ", ".join(f"{k}={shown_value(v)}" for k, v in settings.items() if k not in SHOWN_IN_ROWS)
-    notes = [f"Settings, for the rows that have them and give no value of their own: {changes}."] if changes else []
+    notes = [f"Settings, unless a row has its own: {changes}."] if changes else []
     comparison = summarise_comparison(scenario, list(tests.values()), trials, against, headline, notes)
     pages: dict[str, str] = {}
     for job in jobs:

@@ -87,7 +87,7 @@ def test_test_sets_on_the_same_videos_do_not_narrow_the_interval():
 
 def test_pairs_without_the_score_and_lone_frames():
     values = np.array([[np.nan, 10.0] * 50])
-    assert stretches(t=places(2, 50)).interval({"t": values}, {"t": 0 * values}).value == 10
+    assert stretches(t=places(2, 50)).interval({"t": values}, {"t": 0 * values}).value == pytest.approx(10)
     assert stretches(t=places(2, 50)).interval({"t": np.nan * values}, {"t": values}) is None
     assert stretches(t=places(1, 1, 100)).interval({"t": values}, {"t": values}) is None
 

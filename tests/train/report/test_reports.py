@@ -151,15 +151,15 @@ def test_a_comparison(two_methods, tmp_path, capsys):
     assert [gap["value"] for gap in gaps] == pytest.approx([15, -45])
     assert gaps[0]["low"] < 0 and gaps[1]["high"] < 0
     assert (
-        summary["verdict"].startswith("No row is clearly best") and "above ft in accuracy: none" in summary["verdict"]
+        summary["verdict"].startswith("No row is clearly best") and "No row is clearly above ft" in summary["verdict"]
     )
 
     markdown = (out / "comparison.md").read_text(encoding="utf-8")
     assert all(f"## After {name}\n" in markdown for name in TOOLS)
     assert "| =er_1 β †‡ | dinov2 | 500 | 2 | **70.0** ±7.1 |" in markdown and "2.5 MB" in markdown
     latex = (out / "tables/summary.tex").read_text(encoding="utf-8")
-    assert r"=er\_1 $\beta$ \dag{}\ddag{} & dinov2 & 500 & 2 & \textbf{70.0}" in latex
-    said = (r"\label{tab:summary}", "lower is better", "IoU of at least 0.5", "keeps training", "model: made-up small")
+    assert r"=er\_1 $\beta$ $\dagger$$\ddagger$ & dinov2 & 500 & 2 & \textbf{70.0}" in latex
+    said = (r"\label{tab:summary}", "lower is better", "IoU of at least 0.5", "keeps training", "model made-up small")
     assert all(part in latex for part in said)
     assert "Old-only: clipper, hook." in (out / "tables/after-c.tex").read_text(encoding="utf-8")
     figures = {ending: {file.stem for file in out.glob(f"figures/*.{ending}")} for ending in ("pdf", "png")}
@@ -189,8 +189,8 @@ def test_the_tables_compile(two_methods, tmp_path, no_charts):
 @pytest.mark.parametrize(
     ("blind", "verdict"),
     [
-        (10, "high has the best accuracy, clearly above every other row. Clearly above blind in accuracy: high."),
-        (99, "No row is clearly best in accuracy. Clearly above blind in accuracy: none."),
+        (10, "high has clearly the best accuracy. Clearly above blind: high."),
+        (99, "No row is clearly best in accuracy. No row is clearly above blind."),
     ],
 )
 def test_the_verdict_names_only_differences_whose_interval_does_not_hold_0(datasets, tmp_path, blind, verdict):

@@ -28,6 +28,13 @@ def test_no_fold_is_empty_and_each_dataset_is_spread(seed):
         assert len(set(own)) >= min(len(own), 2)
 
 
+def test_videos_that_all_stages_share_leave_no_fold_without_a_dataset():
+    own = [{"a": 600}, {"a": 700}, {"a": 545}, {"b": 700}, {"b": 760}, {"c": 678}]
+    pairs = dict(enumerate(map(Counter, [*own, {"a": 260, "b": 200, "c": 250}, {"a": 240, "b": 190, "c": 236}])))
+    folds = deal_folds(pairs, 3)
+    assert all(len({folds[video] for video in pairs if name in pairs[video]}) == 3 for name in "abc")
+
+
 def test_a_video_has_one_fold_in_every_stage_whatever_it_is_called(workspace, tmp_path):
     tools = ["grasper", "hook"] * 3
     build(
