@@ -12,7 +12,7 @@ from PIL import Image
 
 from tools.benchmarks.build import FRAMES, generate
 from tools.benchmarks.extract_frames import draw_picture
-from vqla_data import build_dataset
+from vqla_data import Workspace, build_dataset
 from vqla_data.audit.copies import find_copies
 from vqla_data.audit.page import write_audit_page
 from vqla_data.audit.pictures import decode, stack_thumbnails
@@ -34,7 +34,7 @@ def _seconds(job: Callable[[], object]) -> float:
 
 
 def measure(frames: int, folder: Path) -> dict[str, float]:
-    source, workspace = folder / "m2cai", folder / "workspace"
+    source, workspace = folder / "m2cai", Workspace(folder / "workspace")
     generate(source, frames)
     files = sorted(source.glob("JPEGImages/v??_??????.jpg"))
     for seed, file in enumerate(files):

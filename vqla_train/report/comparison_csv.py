@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Iterator
+from typing import Any
 
 from vqla_data.formats.table_writer import guarded
 from vqla_train.report.comparison_tables import PAPER_LAYOUT, SETUP, stage_parts
@@ -10,7 +11,7 @@ from vqla_train.report.intervals import Interval
 from vqla_train.report.parts import part_name
 from vqla_train.report.summary import Comparison, Row, Spread
 
-Line = dict[str, str | float | None]
+Line = dict[str, Any]
 _PREFIXES = {"subject_groups": "subject ", "types": "type "}
 
 

@@ -11,12 +11,14 @@ from vqla_data.pages.frames import frame_figure
 from vqla_data.pages.html import Block, Figure, Gallery, Page
 from vqla_data.pages.table import Cell, Column, Table, number
 from vqla_data.questions.templates import question_key
+from vqla_data.questions.types import FREE
 from vqla_data.scoring.metrics import GROUNDED_IOU, Mark
 from vqla_train.core.stage import Samples
 from vqla_train.report.trial import Marks
 
 EXAMPLES_PAGE = "examples.html"
 MOST_ANSWERS = 26
+LEAST_FREE = 5  # a rarer answer to a free question may tell of one patient
 EXAMPLES = 8
 Example = tuple[Samples, Mark]
 Heatmaps = Callable[[Samples], np.ndarray | None]
@@ -32,7 +34,8 @@ def confusion_table(marks: Marks) -> Table:
         cells[pair.answer, pair.answer if values["accuracy"] == 1 else prediction.answer] += 1
         answers[pair.answer] += 1
         types[pair.answer] = pair.type
-    shown = sorted((answer for answer, _ in answers.most_common(MOST_ANSWERS)), key=lambda name: (types[name], name))
+    common = (answer for answer, count in answers.most_common() if types[answer] != FREE or count >= LEAST_FREE)
+    shown = sorted(islice(common, MOST_ANSWERS), key=lambda name: (types[name], name))
     note = "Rows are the true answers, columns the predicted ones. The darker, the greater the share of the row."
     if len(answers) > len(shown):
         note += f" The {len(shown)} commonest of {len(answers):,} answers are shown."

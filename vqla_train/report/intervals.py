@@ -40,7 +40,7 @@ def cut_stretches(places: Iterable[Place]) -> dict[Place, int]:
     collections: dict[str, dict[str, list[Place]]] = defaultdict(lambda: defaultdict(list))
     for place in sorted(set(places)):
         collections[place[0]][place[1]].append(place)
-    stretches, first = {}, 0
+    stretches, first = dict[Place, int](), 0
     for videos in collections.values():
         total = sum(map(len, videos.values()))
         length = max(sqrt(total), total / AIMED_STRETCHES)
@@ -67,7 +67,7 @@ class Clusters:
     @classmethod
     def of(cls, folds: Sequence[Sequence[Samples]], videos: VideoGroups | None = None) -> "Clusters":
         """Of each fold's test sets: by `videos` if they are given, and otherwise by stretches."""
-        places, numbers = defaultdict(list), defaultdict(list)
+        places, numbers = defaultdict[str, list[Place]](list), defaultdict[str, list[int]](list)
         for number, tests in enumerate(folds):
             for test in tests:
                 places[test.name] += [(test.frames[pair.key].collection, *pair.key) for pair in test.pairs]

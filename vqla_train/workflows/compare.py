@@ -179,7 +179,13 @@ def compare(
     Returns:
         The folder, and what its `comparison.json` holds.
     """
-    flags = {"datasets": names or None, "seeds": seeds, "against": against, "scenario": scenario, "folds": folds}
+    flags: Settings = {
+        "datasets": names or None,
+        "seeds": seeds,
+        "against": against,
+        "scenario": scenario,
+        "folds": folds,
+    }
     flags |= {"methods": methods, "variants": []} if methods else {}
     layers = [flatten(read_config_file(Path(config))) if config else {}, flatten(settings or {})]
     layers = [{key: value for key, value in layer.items() if value is not None} for layer in layers]

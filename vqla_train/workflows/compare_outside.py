@@ -69,7 +69,7 @@ class OutsidePredictions:
     ) -> None:
         self.label, self._boxes = label, boxes
         scored = {fold: {s.name: s.tests for s in plan if s.tests} for fold, plan in plans.items()}
-        self._stages = list(max(scored.values(), key=len))
+        self._stages = max((list(stages) for stages in scored.values()), key=len)
         tests = [test for own in scored.values() for test in own[self._stages[-1]]]
         self._datasets = {name.casefold(): name for test in tests for name in (test.name, test.dataset.name)}
         self._entries: dict[Scope, dict[str, Entry]] = defaultdict(dict)
@@ -79,7 +79,7 @@ class OutsidePredictions:
         root = Path(os.path.commonpath([path if path.is_dir() else path.parent for path in paths]))
         for file in (file for path in paths for file in _files(path)):
             self._read(file, _named_by(file.relative_to(root), self._datasets))
-        seeds, stages, folds = ({scope[field] for scope in self._entries} for field in range(3))
+        seeds, stages, folds, _ = map(set, zip(*self._entries, strict=True))
         if None in seeds and len(seeds) > 1:
             raise VqlaError(f"Some predictions of '{label}' name their seed and some do not; name it for all.")
         if len(plans) > 1 and folds - {None, *plans}:

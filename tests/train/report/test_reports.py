@@ -112,16 +112,16 @@ def test_without_frames_the_examples_are_tables(datasets, tmp_path, no_charts):
     assert {row[4].text_content() for row in worst} == {"wrong"}
 
 
-def test_ten_stages_with_no_boxes_and_a_thousand_answers(workspace, tmp_path, no_charts):
+def test_ten_stages_with_no_boxes_and_a_hundred_answers(workspace, tmp_path, no_charts):
     datasets = []
     for stage in range(10):
-        lines = [f"v{n % 2 + 1:02}_{n:06}.jpg,What is seen?,thing {stage} {n // 2},320,200" for n in range(200)]
+        lines = [f"v{n % 2 + 1:02}_{n:06}.jpg,What is seen?,thing {stage} {n // 20},320,200" for n in range(200)]
         table = tmp_path / f"{stage}.csv"
         table.write_text("\n".join(["image,question,answer,image_width,image_height", *lines]), encoding="utf-8")
         datasets.append(build_dataset("table", table, f"stage-number-{stage}", train=["v01"], test=["v02"]))
     run = write_run(tmp_path / "run", datasets, [[80 - 5 * (i - j) for j in range(i + 1)] for i in range(10)])
     page = html.parse(write_run_report(run, scenario_of(datasets)[1]))
-    assert len(rows(page, "Confusion matrix")) == 26 and "of 1,000 answers" in page.xpath("string(//main)")
+    assert len(rows(page, "Confusion matrix")) == 26 and "of 100 answers" in page.xpath("string(//main)")
     assert "mIoU" not in page.xpath("string(//main)")
     comparison, _ = summarised(datasets, {"one": [run]}, "blind")
     assert comparison.methods["one"].forgetting["accuracy"].mean == pytest.approx(25)
