@@ -59,6 +59,32 @@ class Block(nn.Module):
         return x + self.down(value * F.silu(gate))
 
 
+class Trunk(nn.Module):
+    """From F × patches × channels to `Patches`."""
+
+    def __init__(self, grid: FeatureGrid, width: int, layers: int, dropout: float) -> None:
+        super().__init__()
+        self.grid, self.dropout = grid, dropout
+        blocks = (Block(width, kernel=5 if min(grid.rows, grid.columns) > 8 else 3) for _ in range(layers))
+        self.layers = nn.Sequential(nn.Linear(grid.channels, width), nn.LayerNorm(width), *blocks, nn.LayerNorm(width))
+        self.box_codes = nn.Linear(width, 8)
+        for parameter in self.box_codes.parameters():
+            nn.init.zeros_(parameter)
+        self.class_weight, self.class_bias = nn.Parameter(torch.empty(0, width)), nn.Parameter(torch.empty(0))
+
+    def resize(self, classes: int) -> None:
+        append_rows(self, "class_weight", torch.zeros(classes, self.class_weight.shape[1]))
+        append_rows(self, "class_bias", torch.full((classes,), RARE_LOGIT))
+
+    def forward(self, visual: Tensor) -> Patches:
+        x = visual.to(torch.float32, copy=True)
+        if self.training:
+            x *= F.dropout(torch.ones_like(x[:, :1]), self.dropout)
+        features = self.layers(x.unflatten(1, self.grid[:2])).flatten(1, 2)
+        logits = F.linear(features, self.class_weight, self.class_bias)
+        return Patches(features, self.box_codes(features).float(), logits.float())
+
+
 def position(boxes: Tensor) -> Tensor:
     """... × POSITION_WIDTH, from the centres of ... × 4 boxes."""
     return torch.cat([(slope * (2 * boxes[..., :2].detach() - 1)).tanh() for slope in MIDLINE_SLOPES], -1)
@@ -91,16 +117,10 @@ class Grounder(Classifier):
 
     def __init__(self, config: Config, grid: FeatureGrid, words: Words) -> None:
         super().__init__(config, grid, words)
-        width, kernel = config.hidden, 5 if min(grid.rows, grid.columns) > 8 else 3
+        width = config.hidden
         self.register_buffer("centres", patch_centres(grid.rows, grid.columns), persistent=False)
         self.register_buffer("cell", torch.tensor([1 / grid.columns, 1 / grid.rows]), persistent=False)
-        blocks = (Block(width, kernel) for _ in range(config.layers))
-        self.trunk = nn.Sequential(nn.Linear(grid.channels, width), nn.LayerNorm(width), *blocks, nn.LayerNorm(width))
-        self.box_codes = nn.Linear(width, 8)
-        for parameter in self.box_codes.parameters():
-            nn.init.zeros_(parameter)
-        self.object_weight, self.object_bias = nn.Parameter(torch.empty(0, width)), nn.Parameter(torch.empty(0))
-
+        self.trunk = Trunk(grid, width, config.layers, config.dropout)
         self.word = WordEmbedding(width, deviation=0.3)
         self.sentence = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, width), nn.GELU(), nn.Linear(width, width))
         self.query, self.gates = nn.Linear(width, width + POSITION_WIDTH + 1), nn.Linear(width, 2 * width)
@@ -112,17 +132,11 @@ class Grounder(Classifier):
         old = len(self.heads.weight)
         super().resize()
         self.heads.weight.data[old:] *= self.config.rows
-        append_rows(self, "object_weight", torch.zeros(len(self.objects), self.width))
-        append_rows(self, "object_bias", torch.full((len(self.objects),), RARE_LOGIT))
+        self.trunk.resize(len(self.objects))
 
     def see(self, visual: Tensor) -> Patches:
-        """The part that does not depend on the question, from F × patches × channels."""
-        x = visual.float()
-        if self.training:
-            x = x * F.dropout(torch.ones_like(x[:, :1]), self.config.dropout)
-        features = self.trunk(x.unflatten(1, self.grid[:2])).flatten(1, 2)
-        logits = F.linear(features, self.object_weight, self.object_bias)
-        return Patches(features, self.box_codes(features).float(), logits.float())
+        """The part that does not depend on the question."""
+        return self.trunk(visual)
 
     def boxes(self, codes: Tensor) -> Tensor:
         """Each patch's box, from the first four of its ... × P × codes."""
