@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.data.formats.files import put
+from tests.data.formats.files import picture, put
 from vqla_data import UsageError, VqlaError, build_dataset
 from vqla_data.schema import Box
 from vqla_train import load_model, load_results, run_sequence
@@ -38,9 +38,9 @@ def dataset(workspace, tmp_path):
     )
 
 
-def look(picture, prompt):
+def look(url, prompt):
     """Reply as a perfect Qwen3-VL would, from the request alone."""
-    pixels = np.asarray(Image.open(io.BytesIO(base64.b64decode(picture.partition(";base64,")[2]))))
+    pixels = np.asarray(Image.open(io.BytesIO(base64.b64decode(url.partition(";base64,")[2]))))
     rows, columns, channels = np.nonzero(pixels > 200)
     box = Box(columns.min(), rows.min(), columns.max() + 1, rows.max() + 1)
     answer = box.quadrant(WIDTH, HEIGHT) if "Where" in prompt else TOOLS[channels[0]].replace("_", " ")
@@ -55,8 +55,8 @@ class Handler(BaseHTTPRequestHandler):
         request = json.loads(self.rfile.read(int(self.headers["content-length"])))
         self.server.requests.append((self.path, self.headers["authorization"]))
         status = self.server.status(len(self.server.requests))
-        picture, text = request["messages"][0]["content"]
-        reply = {"choices": [{"message": {"content": look(picture["image_url"]["url"], text["text"])}}]}
+        image, text = request["messages"][0]["content"]
+        reply = {"choices": [{"message": {"content": look(image["image_url"]["url"], text["text"])}}]}
         content = json.dumps(reply if status == 200 else {"error": self.headers["authorization"]}).encode()
         if status:
             self.send_response(status)
@@ -165,6 +165,7 @@ def test_the_model_must_be_named(dataset):
 
 
 def test_a_question_about_one_frame_is_not_in_the_model_folder(dataset, server, tmp_path):
-    put(tmp_path / "source/b.csv", "image,question,answer\ncase1_0.png,Is Mrs Roe bleeding?,no")
+    picture(tmp_path / "source/case1_9.png")
+    put(tmp_path / "source/b.csv", "image,question,answer\ncase1_9.png,Is Mrs Roe bleeding?,no")
     build_dataset("table", tmp_path / "source", "d", train=["case1"], test=["case2"])
     assert not [file for file in (run(server) / "model").iterdir() if b"mrs roe" in file.read_bytes().lower()]
