@@ -4,7 +4,7 @@ import re
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -142,14 +142,12 @@ class Target(ExitStack):
         if source is None or source.suffix.lower() not in IMAGE_SUFFIXES:
             self.left_out["pictures, which are missing"] += 1
             return None
-        if frame.crop is None and (size := image_size(source)) != (frame.width, frame.height):
-            raise VqlaError(f"{source} is now {size[0]}×{size[1]}, not what was labelled; build the dataset again.")
         self.images += 1
         own = source.suffix.lower()
         copied = frame.crop is None and suffix in (None, own) and own in _STRIPPED and _is_upright(source)
         name = stem + (own if copied else suffix or ".png")
         (file := self.file(name)).touch()  # so that a second frame of this name is noticed
-        self._writing.append(self._threads.submit(_write_picture, source, file, frame.crop, copied))
+        self._writing.append(self._threads.submit(_write_picture, source, file, frame, copied))
         self._wait(4 * usable_cpus())
         return name
 
@@ -162,17 +160,21 @@ class Target(ExitStack):
         return VqlaError(f"Pair {pair.id} ({pair.question[:80]!r}) {problem}. Reword it, or export as jsonl or coco.")
 
 
-def _write_picture(source: Path, file: Path, crop: Box | None, copied: bool) -> None:
+def _write_picture(source: Path, file: Path, frame: Frame, copied: bool) -> None:
+    if frame.crop is None and (size := image_size(source)) != (frame.width, frame.height):
+        raise VqlaError(f"{source} is now {size[0]}×{size[1]}, not what was labelled; build the dataset again.")
     if copied and (content := without_metadata(source.read_bytes())):
         file.write_bytes(content)
     else:
-        save_image(file, load_image(source, crop))
+        save_image(file, load_image(source, frame.crop))
 
 
 def _is_upright(path: Path) -> bool:
     """Other programs disagree on EXIF orientation, so an export holds no picture that needs it."""
-    with Image.open(path) as image:
+    # A file that does not open is reported when it is written.
+    with suppress(OSError, ValueError, SyntaxError, Image.DecompressionBombError), Image.open(path) as image:
         return "exif" not in image.info or image.getexif().get(ExifTags.Base.Orientation, 1) == 1
+    return False
 
 
 @dataclass(frozen=True)

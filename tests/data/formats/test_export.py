@@ -69,6 +69,15 @@ def test_questions_that_were_not_asked_do_not_come_back(tmp_path, format):
     assert said(build_dataset(format, tmp_path / "out")) == said(first)
 
 
+@pytest.mark.parametrize(("size", "words"), [((30, 30), "is now 30×30"), (None, "cannot be read")])
+def test_a_picture_that_changed_stops_the_export(tmp_path, size, words):
+    dataset, path = source(tmp_path / "s"), tmp_path / "s/12/frame066.jpg"
+    picture(path, size) if size else put(path, "broken")
+    with pytest.raises(VqlaError, match=words):
+        export_dataset(dataset, "coco", tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
 def test_a_cropped_frame_is_written_cropped(tmp_path):
     dataset = source(tmp_path / "s")
     frame = dataset.frames()["12", 66].model_copy(update={"crop": Box(90, 10, 150, 50), "width": 60, "height": 40})
