@@ -13,7 +13,7 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 from tests.data.features.helpers import tiny_resnet
 from tools.benchmarks.extract_frames import write_frames
 from vqla_data import Workspace, build_dataset, open_dataset
-from vqla_data.build import edits
+from vqla_data.build import edited_scenes
 from vqla_data.schema import FORMAT_VERSION, Box, SceneObject
 from vqla_data.store.annotations import Edit, Labels, Proposal, open_annotations
 from vqla_train import run_sequence
@@ -27,9 +27,9 @@ def annotate(dataset):
     drawn = SceneObject(name="grasper", box=Box(40, 30, 70.5, 55), action="Grasping", origin="manual")
     edit = Edit(
         labels=Labels(objects=[*scene.objects, drawn]),
-        source_digest=edits.digest(edits.labels_of(scene)),
+        source_digest=edited_scenes.digest(edited_scenes.labels_of(scene)),
         size=(80, 60),
-        picture=edits.fingerprint(scene.frame, dataset.image_root),
+        picture=edited_scenes.fingerprint(scene.frame, dataset.image_root),
     )
     with open_annotations(dataset.workspace.annotations(dataset.name), write=True) as annotations:
         annotations.add_edit(scene.frame.key, edit)

@@ -2,14 +2,18 @@
 
 import json
 
+import numpy as np
 import pytest
+from playwright.sync_api import expect
 
 from tests.data.annotate.client import Client, tool
-from tests.data.annotate.harness import Tab, chromium, server
+from tests.data.annotate.harness import Tab, chromium, served
 from tests.data.annotate.sources import tool_at, write_m2cai, write_video
 from tests.data.features.helpers import tiny_resnet
-from vqla_data import UsageError, build_dataset, open_dataset
+from vqla_data import UsageError, VqlaError, build_dataset, open_dataset
 from vqla_data.schema import Box
+from vqla_data.store.annotations import open_annotations
+from vqla_train.workflows.prelabel import most_informative, prelabel
 from vqla_train.workflows.propose import propose
 from vqla_train.workflows.sequence import run_sequence
 
@@ -30,8 +34,8 @@ def backbone(tmp_path):
 
 
 def test_from_raw_video_to_a_trained_run_and_its_proposals(theatre, workspace, backbone, cli):
-    with chromium() as browser, server(workspace, "theatre") as running:
-        tab = Tab(browser, running.address)
+    with chromium() as browser, served(theatre) as address:
+        tab = Tab(browser, address)
         tab.add_name("tool", "hook")
         tab.add_name("action", "Cutting")
         for _ in ("case1", "case2"):
@@ -70,7 +74,7 @@ def test_proposals_take_the_datasets_names_and_are_made_once(theatre, workspace,
     fresh.image_path(next(s.frame for s in fresh.scenes() if s.frame.key == ("case2", 3))).unlink()
     result = cli("vqla-train", "propose", tmp_path / "run", "fresh")
     assert (result.returncode, "on 13 frames" in result.stdout, "case2 frame 3" in result.stderr) == (1, True, True)
-    assert [choice["name"] for choice in Client(fresh).get("progress")["palette"]["tool"]["names"]] == ["hook"]
+    assert [choice["name"] for choice in Client(fresh).progress()["palette"]["tool"]["names"]] == ["hook"]
     assert list(open_dataset("fresh").pairs()) == []
 
     for tools, unknown, names in (("HOOK", ["Cutting"], ["HOOK"]), ("grasper", ["hook"], [])):
@@ -84,5 +88,41 @@ def test_only_an_analytic_run_proposes(workspace, tmp_path):
     write_m2cai(workspace.raw("m2cai"))
     build_dataset("m2cai")
     run_sequence(["m2cai"], {"method": "blind"}, out=tmp_path / "run")
-    with pytest.raises(UsageError, match="--method analytic"):
+    with pytest.raises(UsageError, VqlaError, match="--method analytic"):
         propose(tmp_path / "run", "m2cai")
+
+
+def test_learn_reject_learn_again(theatre, workspace, backbone):
+    def learn():
+        tab.page.click("[data-command=learn]")
+        expect(tab.page.locator("[data-command=learn]")).to_have_text("Stop", timeout=60_000)
+        expect(tab.page.locator("#learning")).to_contain_text("proposals on 14 frames", timeout=300_000)
+
+    client = Client(theatre).add_names(tool=["hook"])
+    with pytest.raises(VqlaError, match="no box to learn from"):
+        prelabel("theatre")
+    for index in range(7):  # of one video, so the dataset has no split
+        client.save(index, [tool("hook", tool_at(index))])
+    assert prelabel("theatre", backbone=str(backbone)).frames == 14
+    with chromium() as browser, served(theatre, backbone=str(backbone)) as address:
+        tab = Tab(browser, f"{address}#10")
+        (first,) = client.view(10)["proposals"]
+        assert Box(*first["box"]).iou(Box(*tool_at(3))) >= 0.5
+        tab.press("x")
+        client.alter(3, 0, box=[side + 6 for side in tool_at(3)])
+        learn()
+        tab.page.select_option("#which", "informative")
+        expect(tab.page.locator("#queue li")).to_have_count(14)
+        tab.page.check("#scope input")
+        expect(tab.page.locator("#queue li")).to_have_count(7, timeout=20_000)
+        assert tab.page.locator(".box.proposal").count() == 0
+    with open_annotations(workspace.annotations("theatre")) as store:
+        assert len(store.proposals()["case2", 3]) == 2  # the rejected one, and its like from the second detector
+    assert (client.view(10)["proposals"], len(client.view(11)["proposals"])) == ([], 1)
+
+
+def test_informative_frames_are_uncertain_and_unlike_those_before_them():
+    angles = np.radians([2, 88, 90, 45, -45])
+    looks, frames = np.stack([np.cos(angles), np.sin(angles)], 1), [("a", 0), ("a", 1), ("a", 2), ("a", 3), ("b", 0)]
+    ranked = most_informative(frames, looks, np.array([1, 1, 1, 1, 2]), np.array([[1.0, 0.0]]), most=2)
+    assert ranked == [("a", 2), ("b", 0), ("a", 3)]

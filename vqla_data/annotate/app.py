@@ -1,103 +1,106 @@
 """The HTTP routes. Frames are asked for by their number in the dataset, never by a path."""
 
-import mimetypes
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
-from fastapi import Depends, FastAPI, Request, Response
-from fastapi.responses import FileResponse, JSONResponse
-from fastapi.staticfiles import StaticFiles
-from pydantic import TypeAdapter, ValidationError
-from pydantic_core import to_json
+from fastapi import FastAPI, Header, Response
 
+from vqla_data.annotate import overview
 from vqla_data.annotate.change import Change
-from vqla_data.annotate.guard import PUBLIC, Guard
+from vqla_data.annotate.learning import Learning
+from vqla_data.annotate.naming import NameRequest
 from vqla_data.annotate.operations import Operation
-from vqla_data.annotate.pictures import picture
-from vqla_data.annotate.refusals import Refused
+from vqla_data.annotate.pictures import frame_pixels, jpeg
+from vqla_data.annotate.ranges import Remove
+from vqla_data.annotate.serving import body, guarded_app, json_response
 from vqla_data.annotate.session import Session
-from vqla_data.errors import VqlaError
-from vqla_data.schema import NameKind, Record
-from vqla_data.store.records import explain
+from vqla_data.annotate.tracking import Tracking, TrackRequest
+from vqla_data.build.refresh import open_dataset
 
 PAGE = Path(__file__).with_name("page")
+Layout = Annotated[str | None, Header(alias="X-VQLA-Layout")]
+"""The `Session.layout` in which the page counts its frames."""
+Scope = Annotated[int | None, Header(alias="X-VQLA-Scope")]
+"""A frame of the video to which the page limits its queues."""
 
 
-class NameRequest(Record):
-    kind: NameKind
-    name: str
-    remove: bool = False
+def make_app(
+    session: Session, token: str, tracking: Tracking, learning: Learning, on_poll: Callable[[], None] = lambda: None
+) -> FastAPI:
+    """The annotation page. `on_poll` is called every few seconds while a tab shows it."""
+    app = guarded_app(token, PAGE)
 
-
-def _json(document: Any) -> Response:
-    return Response(to_json(document), media_type="application/json")
-
-
-def _body(shape: Any) -> Any:
-    """The request as a record. Unlike FastAPI's parser, pydantic's takes no text that could not be stored."""
-    adapter = TypeAdapter(shape)
-
-    async def parse(request: Request) -> Any:
-        try:
-            return adapter.validate_json(await request.body())
-        except ValidationError as error:
-            raise Refused(explain(error)) from error
-
-    return Depends(parse)
-
-
-def make_app(session: Session, token: str) -> FastAPI:
-    mimetypes.add_type("text/javascript", ".js")  # the Windows registry may say text/plain, which browsers refuse
-    app = FastAPI(openapi_url=None)
-    app.add_middleware(Guard, token=token)
-    app.mount(PUBLIC.rstrip("/"), StaticFiles(directory=PAGE))
-
-    @app.exception_handler(VqlaError)
-    @app.exception_handler(OSError)
-    def failed(request: Request, error: Exception) -> Response:
-        return JSONResponse({"detail": str(error)}, error.status if isinstance(error, Refused) else 503)
-
-    @app.get("/")
-    def page() -> Response:
-        return FileResponse(PAGE / "index.html")
+    def jobs() -> dict[str, Any]:
+        return {"tracking": tracking.status(), "learning": learning.status()}
 
     @app.get("/api/outline")
     def outline() -> Response:
-        return _json(session.outline())
+        with session.transaction():
+            return json_response(overview.outline(session))
 
     @app.get("/api/progress")
-    def progress(unless: str = "") -> Response:
-        with session.transaction():
-            return _json(None if unless == session.stamp else session.progress())
+    def progress(layout: Layout = None, scope: Scope = None, unless: str = "") -> Response:
+        on_poll()
+        running = jobs()  # first, so that a job that is reported as ended has all its proposals in the answer
+        with session.transaction(layout=layout):
+            news = None if unless == session.stamp else overview.progress(session, scope)
+            return json_response({"progress": news, "jobs": running})
 
     @app.get("/api/frames/{index}")
-    def frame(index: int) -> Response:
-        with session.transaction():
-            return _json(session.view(index))
+    def frame(index: int, layout: Layout = None) -> Response:
+        with session.transaction(layout=layout):
+            return json_response(overview.view(session, index))
 
     @app.get("/api/frames/{index}/picture")
-    def frame_picture(index: int, small: bool = False) -> Response:
-        return Response(picture(session.dataset, session.state(index).source.frame, small), media_type="image/jpeg")
+    def frame_picture(index: int, layout: Layout = None, small: bool = False) -> Response:
+        with session.transaction(layout=layout):
+            frame = session.state(index).source.frame
+        return Response(jpeg(frame_pixels(session.dataset, frame), small), media_type="image/jpeg")
 
     @app.post("/api/edits")
-    def edit(operation: Annotated[Operation, _body(Operation)]) -> Response:
-        with session.transaction(write=True) as store:
-            change = Change(session, store)
+    def edit(operation: Annotated[Operation, body(Operation)], layout: Layout = None, scope: Scope = None) -> Response:
+        with session.transaction(write=True, layout=layout) as store:
+            change = Change(session, store, operation.index)
             operation.apply(change)
-            steps = change.save()
+            outcome = change.save()
         with session.transaction():  # the answer is read back from the disk
-            return _json({"steps": steps, "view": session.view(operation.index), "progress": session.progress()})
+            view = overview.view(session, operation.index)
+            return json_response(dict(outcome) | {"view": view, "progress": overview.progress(session, scope)})
 
     @app.post("/api/names")
-    def name(request: Annotated[NameRequest, _body(NameRequest)]) -> Response:
+    def name(request: Annotated[NameRequest, body(NameRequest)], scope: Scope = None) -> Response:
         with session.transaction(write=True) as store:
-            if request.remove:
-                name = session.unused_name(request.kind, request.name)
-                store.remove_name(request.kind, name)
-            else:
-                name = session.palette.new_name(request.kind, request.name)
-                store.add_name(request.kind, name)
+            name = request.apply(session, store)
         with session.transaction():
-            return _json({"name": name, "progress": session.progress()})
+            return json_response({"name": name, "progress": overview.progress(session, scope)})
+
+    @app.post("/api/remove")
+    def remove(request: Annotated[Remove, body(Remove)], layout: Layout = None) -> Response:
+        learning.cancel()  # it would store the frames' features again
+        with session.transaction(write=True, layout=layout) as store:
+            count = request.apply(session, store)
+        open_dataset(session.dataset.name, session.dataset.workspace)  # deletes their pictures and features
+        return json_response({"removed": count})
+
+    @app.post("/api/tracking")
+    def track(request: Annotated[TrackRequest, body(TrackRequest)], layout: Layout = None) -> Response:
+        tracking.start(request, layout)
+        return json_response(jobs())
+
+    @app.post("/api/learning")
+    def learn() -> Response:
+        learning.start()
+        return json_response(jobs())
+
+    @app.post("/api/tracking/cancel")
+    def cancel_tracking() -> Response:
+        tracking.cancel()
+        return json_response(jobs())
+
+    @app.post("/api/learning/cancel")
+    def cancel_learning() -> Response:
+        learning.cancel()
+        return json_response(jobs())
 
     return app

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
-from starlette.responses import JSONResponse
+from starlette.responses import JSONResponse, PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from vqla_data import limits
@@ -40,7 +40,7 @@ class Guard:
         if not (
             request.scope["path"].startswith(PUBLIC) or secrets.compare_digest(token.encode(), self.token.encode())
         ):
-            return 403, "Open the address that `vqla-data annotate` printed. It changes at each start."
+            return 403, "This address is incomplete or out of date. Open the one that the command printed last."
         if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > limits.ANNOTATION_REQUEST_BYTES:
             return 413, f"A request states its length, of at most {limits.ANNOTATION_REQUEST_BYTES:,} bytes."
         return None
@@ -52,6 +52,10 @@ class Guard:
             await send(message)
 
         if scope["type"] == "http":
-            refusal = self.refusal(Request(scope))
-            app = JSONResponse({"detail": refusal[1]}, refusal[0]) if refusal else self.app
+            app = self.app
+            if refusal := self.refusal(Request(scope)):
+                status, why = refusal
+                app = PlainTextResponse(why, status) if scope["path"] == "/" else JSONResponse({"detail": why}, status)
             await app(scope, receive, send_with_headers)
+        elif scope["type"] == "lifespan":
+            await self.app(scope, receive, send)

@@ -24,9 +24,9 @@ def frame_pixels(dataset: Dataset, frame: Frame) -> np.ndarray:
     return pixels
 
 
-def picture(dataset: Dataset, frame: Frame, small: bool = False) -> bytes:
-    """JPEG bytes. None of the file's metadata goes with them."""
-    image = Image.fromarray(frame_pixels(dataset, frame))
+def jpeg(pixels: np.ndarray, small: bool = False) -> bytes:
+    """Height × width × RGB bytes as a JPEG, or as a thumbnail. None of a file's metadata goes with it."""
+    image = Image.fromarray(pixels)
     if small:
         image.thumbnail(THUMBNAIL, Image.Resampling.BILINEAR)
     encoded = io.BytesIO()

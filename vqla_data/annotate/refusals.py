@@ -13,3 +13,9 @@ class Conflict(Refused):
     """The edit was made on labels that someone has changed since."""
 
     status = 409
+
+
+class Outdated(Refused):
+    """The page counts frames that were removed since, or those of another build. It has to be loaded again."""
+
+    status = 410

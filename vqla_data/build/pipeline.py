@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from vqla_data.build.assemble import assemble
+from vqla_data.build.edits import apply_edits, prepare_to_replace
 from vqla_data.build.readers import get_reader
 from vqla_data.build.replacing import earlier_build
 from vqla_data.errors import UsageError, VqlaError
@@ -75,6 +76,11 @@ def build_dataset(
 
     with locked(workspace.dataset(name)):
         collection = _collection(spec, path, earlier_build(name, path, workspace, force))
+        stored = None
+        with suppress(VqlaError):
+            stored = Dataset(name, workspace)
+        if stored:
+            prepare_to_replace(stored)
         files = Source(path, name, workspace, options, vocabulary, collection)
         scenes = spec.read(files)  # a reader may choose the image root before it returns its iterator
         scenes = files.numbering.finish(scenes, show_guesses=not (spec.collection or files.pattern))
@@ -91,11 +97,8 @@ def build_dataset(
         )
         earlier: dict[str, Split] = {}
         if workspace.annotations(name).exists():
-            from vqla_data.build.edits import apply_edits
-
-            scenes = apply_edits(workspace.annotations(name), manifest, scenes, files.report)
-            with suppress(VqlaError):
-                earlier = Dataset(name, workspace).manifest.videos
+            scenes = apply_edits(workspace, manifest, scenes, files.report)
+            earlier = stored.manifest.videos if stored else {}
         assemble(manifest, workspace, scenes, files.findings, files.account, earlier)
         for tidy_up in files.after_build:
             tidy_up()

@@ -6,7 +6,7 @@ from functools import partial
 
 from vqla_data.formats.clips import Clip
 from vqla_data.images import IMAGE_SUFFIXES
-from vqla_data.schema import FrameKey, Rule, Scene
+from vqla_data.schema import Rule, Scene
 from vqla_data.source import BadRecord, Reader, Source
 from vqla_data.source.frame_names import read_name
 from vqla_data.source.naming import folder_name, folder_split, name_key, natural_order, stem, video_name
@@ -29,23 +29,17 @@ def _video(source: Source, file: str) -> str:
     return video_name(stem(file))
 
 
-def _annotated(source: Source) -> set[FrameKey]:
-    """The frames that someone has worked on. They stay in the dataset at any `--fps`."""
-    path = source.workspace.annotations(source.name)
-    if not path.exists():
-        return set()
-    with open_annotations(path) as store:
-        return {key for key, edit in store.edits().items() if edit}
-
-
 def _sampled(source: Source, files: list[str]) -> Iterator[Scene]:
-    annotated = _annotated(source)
+    with open_annotations(source.workspace.annotations(source.name)) as store:
+        # Frames that someone has worked on stay in the dataset at any --fps, and removed ones stay out.
+        annotated, removed = {key for key, edit in store.edits().items() if edit}, store.removed()
     first_file: dict[str, str] = {}
     offsets: Counter[str] = Counter()  # the frames in each video's earlier files
     elapsed: dict[str, float] = defaultdict(float)
 
     def wanted(video: str, number: int, span: Span) -> bool:
-        return span.is_sampled(source.options.fps) or (video, number + offsets[video]) in annotated
+        key = video, number + offsets[video]
+        return (span.is_sampled(source.options.fps) or key in annotated) and not removed.holds(key)
 
     for file in sorted(files, key=natural_order):
         with source.record(file):

@@ -1,4 +1,4 @@
-"""Letting an analytic run guess the objects of unlabelled frames, for people to accept or reject."""
+"""Letting a run guess the objects of unlabelled frames, for people to accept or reject."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -9,18 +9,19 @@ from pydantic import Field
 from vqla_data.annotate.palette import Palette
 from vqla_data.annotate.pictures import frame_pixels
 from vqla_data.annotate.refusals import Refused
-from vqla_data.build.edits import fingerprint, require_annotations
+from vqla_data.build.edited_scenes import fingerprint, labels_of
+from vqla_data.build.recovery import secure_annotations
 from vqla_data.build.refresh import open_dataset
 from vqla_data.errors import UsageError, VqlaError, nearest
 from vqla_data.features.fingerprints import short_digest
 from vqla_data.progress import progress_bar
-from vqla_data.schema import Box, Frame, NameKind, Record
-from vqla_data.store.annotations import Annotations, Proposal, open_annotations
+from vqla_data.schema import Box, Frame, Record
+from vqla_data.store.annotations import Annotations, open_annotations
 from vqla_data.store.dataset import Dataset, file_sha256
+from vqla_data.store.labels import Proposal
 from vqla_data.store.workspace import WorkspaceLike
-from vqla_train.methods.analytic.answering import Detection
-from vqla_train.methods.analytic.learner import SUMS, Analytic
-from vqla_train.runs.trained_model import find_model, load_model, read_card
+from vqla_train.core.detection import Detection
+from vqla_train.runs.trained_model import find_model, load_model
 
 BATCH = 8  # frames that are stored together; a stopped command goes on after the last batch
 
@@ -38,12 +39,12 @@ class Proposed(Record):
 class _Namer:
     """Gives a run's detections the dataset's names, adding those that it lacks where it admits new ones."""
 
-    def __init__(self, dataset: Dataset, store: Annotations, unknown: set[str]) -> None:
-        self.manifest, self.store, self.unknown = dataset.manifest, store, unknown
+    def __init__(self, dataset: Dataset, store: Annotations) -> None:
+        self.manifest, self.store, self.unknown = dataset.manifest, store, set[str]()
         self.palette = Palette(self.manifest, store)
 
-    def name(self, name: str, kind: NameKind) -> str | None:
-        if not self.palette.names.find(name, kind):
+    def name(self, name: str, kind: str) -> str | None:
+        if not self.palette.names.find(name := self.palette.todays_name(name, kind), kind):
             try:
                 self.store.add_name(kind, self.palette.new_name(kind, name))
                 self.palette = Palette(self.manifest, self.store)
@@ -53,17 +54,34 @@ class _Namer:
 
     def proposal(self, found: Detection, frame: Frame) -> Proposal | None:
         box = Box(*map(round, found.box)).clipped(frame.width, frame.height)
-        if not box.area or not (name := self.name(found.name, found.kind)):
+        kind = self.palette.names.kind_of(found.name, found.kind)
+        if not box.area or not (name := self.name(found.name, kind)):
             return None
-        action = self.name(found.action, "action") if found.action else None
-        return Proposal(name=name, kind=found.kind, box=box, action=action, confidence=round(found.confidence, 3))
+        action = self.name(found.action, "action") if found.action and kind == "tool" else None
+        return Proposal(name=name, kind=kind, box=box, action=action, confidence=round(found.confidence, 3))
 
 
-def _unlabelled(dataset: Dataset, videos: Sequence[str]) -> list[Frame]:
+def store_proposals(dataset: Dataset, found: Sequence[tuple[Frame, list[Detection], str]], result: Proposed) -> None:
+    """Store each frame's detections with what they were made from, and count them in `result`."""
+    counts = Counter(result.proposals)
+    with open_annotations(dataset.workspace.annotations(dataset.name), write=True) as store:
+        namer, removed = _Namer(dataset, store), store.removed()
+        for frame, detections, made_from in found:
+            if not removed.holds(frame.key):
+                proposals = list(filter(None, (namer.proposal(detection, frame) for detection in detections)))
+                store.set_proposals(frame.key, proposals, made_from)
+                counts.update(proposal.name for proposal in proposals)
+    result.frames += len(found)
+    result.proposals, result.unknown = dict(counts.most_common()), sorted({*result.unknown, *namer.unknown})
+
+
+def unlabelled_frames(dataset: Dataset, videos: Sequence[str] = ()) -> list[Frame]:
+    """The frames of which nobody has said what objects they hold. A phase alone does not say it."""
     for video in videos:
         if video not in dataset.manifest.videos:
             raise UsageError(f"'{dataset.name}' has no video '{video}'. {nearest(video, dataset.manifest.videos)}")
-    return [s.frame for s in dataset.scenes() if not s.labelled and (not videos or s.frame.video in videos)]
+    scenes = (scene for scene in dataset.scenes() if not videos or scene.frame.video in videos)
+    return [scene.frame for scene in scenes if not labels_of(scene).tells_objects]
 
 
 def propose(
@@ -72,27 +90,32 @@ def propose(
     workspace: WorkspaceLike = None,
     videos: Sequence[str] = (),
     min_confidence: float = 0.5,
+    *,
+    method: str | None = None,
+    model: str | None = None,
 ) -> Proposed:
-    """Store proposals for a dataset's unlabelled frames, in place of earlier ones. The dataset does not change."""
+    """Store proposals for a dataset's unlabelled frames, in place of earlier ones. The dataset does not change.
+
+    Args:
+        run: A finished run whose learner can list a frame's objects, as `analytic` does.
+        name: The dataset.
+        videos: Only these. Default: all.
+        method, model: `FILE.py:CLASS`, for a run that was trained with one.
+    """
     folder, dataset = find_model(run, workspace), open_dataset(name, workspace)
-    if (method := read_card(folder).config.method) != "analytic":
-        raise UsageError(f"This run's method is {method}; only a run of `sequence --method analytic` can propose.")
-    require_annotations(dataset)
-    frames, path = _unlabelled(dataset, videos), dataset.workspace.annotations(name)
+    trained = load_model(folder, method=method, model=model)
+    if not trained.learner.lists_objects:
+        raise UsageError("This run cannot list a frame's objects; one of `sequence --method analytic` can.")
+    secure_annotations(dataset)
+    frames, vocabulary = unlabelled_frames(dataset, videos), dataset.manifest.vocabulary
     result = Proposed(unlabelled=len(frames))
-    if not frames:
-        return result
-    trained = load_model(folder)
-    assert isinstance(trained.learner, Analytic)
-    vocabulary = dataset.manifest.vocabulary
-    admitted = [vocabulary.names(kind) for kind in vocabulary.closed]
-    model = file_sha256(folder / SUMS), trained.learner.settings, min_confidence, admitted
-    made_from = {frame.key: short_digest(model, fingerprint(frame, dataset.image_root)) for frame in frames}
-    with open_annotations(path) as store:
+    weights = [file_sha256(file) for file in sorted(folder.iterdir()) if file.is_file()]
+    source = weights, min_confidence, [vocabulary.names(kind) for kind in vocabulary.closed]
+    made_from = {frame.key: short_digest(source, fingerprint(frame, dataset.image_root)) for frame in frames}
+    with open_annotations(dataset.workspace.annotations(name)) as store:
         done = store.proposals_made_from()
     frames = [frame for frame in frames if done.get(frame.key) != made_from[frame.key]]
 
-    counts, unknown = Counter[str](), set[str]()
     with progress_bar(f"Proposals for {name}", len(frames)) as advance:
         for start in range(0, len(frames), BATCH):
             batch, pictures = [], []
@@ -102,15 +125,7 @@ def propose(
                     batch.append(frame)
                 except VqlaError as error:
                     result.faults.append(f"{frame.video} frame {frame.frame}: {error}")
-            sizes = [(frame.width, frame.height) for frame in batch]
-            found = trained.learner.detect(trained.backbone.embed(pictures), sizes, min_confidence) if batch else []
-            with open_annotations(path, write=True) as store:
-                namer = _Namer(dataset, store, unknown)
-                for frame, detections in zip(batch, found, strict=True):
-                    proposals = list(filter(None, (namer.proposal(detection, frame) for detection in detections)))
-                    store.set_proposals(frame.key, proposals, made_from[frame.key])
-                    counts.update(proposal.name for proposal in proposals)
-            result.frames += len(batch)
+            found = zip(batch, trained.detect(trained.encode(pictures), min_confidence) if batch else [], strict=True)
+            store_proposals(dataset, [(frame, objects, made_from[frame.key]) for frame, objects in found], result)
             advance(min(BATCH, len(frames) - start))
-    result.proposals, result.unknown = dict(counts.most_common()), sorted(unknown)
     return result

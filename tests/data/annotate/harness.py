@@ -4,10 +4,15 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 from contextlib import contextmanager
 
 import pytest
+import uvicorn
 from playwright.sync_api import expect, sync_playwright
+
+from tests.data.annotate.client import TOKEN, app_for
+from vqla_data.annotate.serving import listen
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
@@ -39,6 +44,20 @@ def server(workspace, name, *flags):
             process.kill()
 
 
+@contextmanager
+def served(dataset, **options):
+    """The server in a thread, which starts sooner than a process. Gives the page's address."""
+    with listen(0) as listener:
+        running = uvicorn.Server(uvicorn.Config(app_for(dataset, **options)[0], log_level="warning", lifespan="off"))
+        thread = threading.Thread(target=running.run, args=([listener],))
+        thread.start()
+        try:
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}/?token={TOKEN}"
+        finally:
+            running.should_exit = running.force_exit = True
+            thread.join()
+
+
 class Tab:
     def __init__(self, browser, address, width=1366, height=768):
         self.page = browser.new_page(viewport={"width": width, "height": height})
@@ -57,6 +76,18 @@ class Tab:
         for key in keys:
             self.page.keyboard.press(key)
             self.settle()
+
+    def go(self, number):
+        self.page.fill("#number", str(number))
+        self.press("Enter")
+
+    def click(self, selector):
+        self.page.click(selector)
+        self.settle()
+
+    def select(self, x, y):
+        """Click a point of the frame."""
+        self.page.mouse.click(*self.on_screen(x, y))
 
     def on_screen(self, x, y):
         """Where a point of the frame is, by the browser's own layout of the picture."""
@@ -84,7 +115,7 @@ class Tab:
         self.page.fill(f"#add-{kind}", name)
         self.page.keyboard.press("Enter")
         expect(self.page.locator(f"#{kind}s")).to_contain_text(name, timeout=20_000)
-        self.page.locator(f"#add-{kind}").blur()
+        self.page.focus("#stage")
 
     def texts(self, selector):
         return [" ".join(text.split()) for text in self.page.locator(selector).all_text_contents()]

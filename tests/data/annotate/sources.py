@@ -49,14 +49,15 @@ def tool_at(frame):
     return [20 + 24 * frame, 30 + 6 * frame, 100 + 24 * frame, 100 + 6 * frame]
 
 
-def write_video(path, seed, frames=7):
-    """One frame a second of a bright tool that moves evenly over dark tissue."""
+def write_video(path, seed, frames=7, rate=1, leaves=None):
+    """A bright tool that moves evenly over dark tissue, for `frames` seconds. It `leaves` after that many."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    video = cv2.VideoWriter(str(path), cv2.VideoWriter_fourcc(*"MJPG"), 1, (320, 180))
+    video = cv2.VideoWriter(str(path), cv2.VideoWriter_fourcc(*"MJPG"), rate, (320, 180))
     tissue = np.random.default_rng(seed).integers((20, 10, 100), (60, 50, 160), (9, 16, 3), np.uint8)
-    for frame in range(frames):
+    for frame in range(frames * rate):
         pixels = cv2.resize(tissue, (320, 180))
-        x1, y1, x2, y2 = tool_at(frame)
-        pixels[y1:y2, x1:x2] = (230, 220, 60)
+        x1, y1, x2, y2 = map(int, tool_at(frame / rate))
+        if leaves is None or frame < leaves * rate:
+            pixels[y1:y2, x1:x2] = (230, 220, 60)
         video.write(pixels)
     video.release()

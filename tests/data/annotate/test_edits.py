@@ -61,11 +61,11 @@ def test_changed_source_labels_are_reported_until_someone_chooses(m2cai, workspa
     write_frame(workspace.raw("m2cai"), "v01_000001", [("Irrigator", HOOK)])
     build_dataset("m2cai")
     client = Client(m2cai)
-    client.on_range("action", 1, 0, object=0, action="Clipping")
+    client.set_action(1, 0, 0, "Clipping")
     client.save(6, [CLIPPER])
     assert "edit-source-changed" in codes(m2cai)
     assert pairs_of(m2cai, 1) == CLIPPER_PAIRS
-    assert client.get("progress")["queue"][0]["index"] == 1
+    assert client.progress()["queue"][0]["index"] == 1
 
     client.on_range("confirm", 0, 3) if choice == "confirm" else client.do("revert", 1)
     assert "edit-source-changed" not in codes(m2cai)
@@ -116,7 +116,7 @@ def test_excluded_tools_stay_unasked_and_survive_a_change_of_tools(m2cai):
     client = Client(build_dataset("m2cai", tools=["grasper"]))
     client.save(0, [*client.view(0)["labels"]["objects"], tool("clipper", [20, 20, 60, 45])])
     assert pairs_of(m2cai, 0) == [("Where is grasper located?", "left-top", GRASPER)]
-    assert client.get("progress")["queue"][0]["reason"] == "no action for grasper"
+    assert client.progress()["queue"][0]["reason"] == "no action for grasper"
     build_dataset("m2cai")
     assert {"grasper", "hook", "clipper"} < {answer for _, answer, _ in pairs_of(m2cai, 0)}
     assert "edit-source-changed" not in codes(m2cai)
@@ -161,12 +161,44 @@ def test_a_newer_or_damaged_file_is_refused_and_left_alone(m2cai, workspace):
     assert path.read_bytes() == damaged
 
 
-def test_a_lost_annotation_file_is_not_taken_for_no_edits(m2cai, workspace):
+@pytest.mark.parametrize("loss", ["deleted", "no bytes", "no rows"])
+@pytest.mark.parametrize("command", ["validate", "build", "annotate"])
+def test_a_lost_annotation_file_never_erases_the_labels_in_the_dataset(footage, workspace, cli, loss, command):
+    Client(footage).add_names(tool=["kidney"]).save(1, [tool("kidney", HOOK)])
+    expected, path = pairs_of(footage, 1), workspace.annotations("video")
+    if loss == "no rows":
+        with closing(sqlite3.connect(path)) as connection, connection:
+            connection.execute("DELETE FROM edits")
+    else:
+        path.unlink() if loss == "deleted" else path.write_bytes(b"")
+    if command == "annotate":
+        Client(footage).save(2, [tool("kidney", GRASPER)])
+    else:
+        assert cli("vqla-data", command, "video").returncode == 0
+    assert pairs_of(build_dataset("video"), 1) == expected != []
+    assert Client(footage).objects(1, "name", "kind") == [("kidney", "tool")]
+    assert list(path.parent.glob("*@*")) == []
+
+
+def test_an_older_backup_counts_and_the_newer_labels_are_saved_beside_it(m2cai, workspace):
+    path = workspace.annotations("m2cai")
     Client(m2cai).save(1, [CLIPPER])
+    backup = path.read_bytes()
+    Client(m2cai).save(2, [CLIPPER])
     open_dataset("m2cai")
-    workspace.annotations("m2cai").unlink()
-    with pytest.raises(VqlaError, match="includes annotations"):
-        Client(m2cai)
+    path.write_bytes(backup)
+    assert (pairs_of(m2cai, 1), pairs_of(m2cai, 2)[-1][1]) == (CLIPPER_PAIRS, "hook")
+    (saved,) = path.parent.glob("m2cai@*.sqlite")
+    path.write_bytes(saved.read_bytes())
+    assert pairs_of(m2cai, 2) == CLIPPER_PAIRS
+
+
+def test_a_file_that_is_emptied_under_an_open_page_takes_no_edit(m2cai, workspace):
+    client = Client(m2cai)
+    client.save(1, [CLIPPER])
+    open_dataset("m2cai")
+    workspace.annotations("m2cai").write_bytes(b"")
+    client.post("edits", {"do": "save", "index": 0, "version": "", "labels": {}}, status=503)
     assert pairs_of(m2cai, 1) == CLIPPER_PAIRS
 
 

@@ -1,9 +1,7 @@
-import random
-
 import pytest
 
 from tests.data.annotate.client import Client, codes, pairs_of, tool
-from tests.data.annotate.sources import GRASPER, HEIGHT, HOOK, WIDTH, write_footage, write_frame
+from tests.data.annotate.sources import GRASPER, HOOK, write_footage, write_frame
 from vqla_data import build_dataset, open_dataset
 from vqla_data.store.annotations import Proposal, open_annotations
 
@@ -34,9 +32,10 @@ def test_interpolated_boxes_follow_their_keyframes_but_not_over_what_people_did(
     client.save(0, [tool("hook", LEFT, "Idle")], keyframe=True)
     client.save(1, [tool("grasper", GRASPER)])
     client.save(5, [tool("hook", [50, 0, 70, 20])], keyframe=True)
-    client.on_range("action", 2, 2, object=0, action="Cutting")
-    client.save(3, [], {"labelled": False})
-    client.add_names(action=["Retraction"]).save(0, [tool("hook", [0, 50, 20, 70], "Retraction")])
+    client.set_action(2, 2, 0, "Cutting")
+    client.save(3, [])
+    answer = client.add_names(action=["Retraction"]).alter(0, 0, box=[0, 50, 20, 70], action="Retraction")
+    assert answer["said"] == ["hook #1 moved on frames 0, 2, 4.", "hook #1: Retraction on frames 0, 4."]
     assert [client.objects(index, "name", "box", "action") for index in range(1, 5)] == [
         [("grasper", GRASPER, None)],
         [("hook", [20, 30, 40, 50], "Cutting")],
@@ -65,33 +64,10 @@ def test_an_organ_is_interpolated_and_copied_over_imported_tools(m2cai):
 def test_a_range_action_follows_one_of_two_graspers(client):
     for index, boxes in enumerate([[LEFT, RIGHT], [RIGHT, LEFT], [RIGHT], [LEFT, RIGHT], [LEFT]]):
         client.save(index, [tool("grasper", box) for box in boxes])
-    client.on_range("action", 3, 0, object=0, action="cutting")
+    client.set_action(3, 0, 0, "cutting")
     actions = [[action for (action,) in client.objects(index, "action")] for index in range(5)]
     assert actions == [["Cutting", None], [None, "Cutting"], [None], ["Cutting", None], [None]]
-    client.on_range("action", 3, 7, object=0, action="Idle", status=422)
-
-
-def test_undo_and_redo_walk_back_through_any_edits(client):
-    draw = random.Random(0)
-
-    def everything():
-        return [(view["labels"], view["keyframe"]) for view in map(client.view, range(6))]
-
-    history, answers = [everything()], []
-    for index in [0, 5, *draw.choices(range(6), k=10)]:
-        x, y = draw.randrange(WIDTH - 20), draw.randrange(HEIGHT - 20)
-        objects = [tool("hook", [x, y, x + 20, y + 20])]
-        answers.append(client.save(index, objects, keyframe=len(answers) < 2 or draw.random() < 0.5))
-        history.append(everything())
-    assert any(len(answer["steps"]) > 1 for answer in answers)
-    undone = []
-    for answer, before in zip(reversed(answers), reversed(history[:-1]), strict=True):
-        undone.append(client.undo(answer))
-        assert everything() == before
-    assert open_dataset("video").manifest.unlabelled_frames == 12
-    for answer in reversed(undone):
-        client.undo(answer)
-    assert everything() == history[-1]
+    client.set_action(3, 7, 0, "Idle", status=422)
 
 
 def test_a_second_server_cannot_overwrite_unseen_edits(client, footage):
@@ -101,7 +77,7 @@ def test_a_second_server_cannot_overwrite_unseen_edits(client, footage):
     theirs = other.save(1, [tool("hook", HOOK, "Idle")])
     client.save(1, [], version=seen["view"]["version"], status=409)
     client.undo(seen, status=409)
-    client.on_range("action", 0, 1, object=0, action="Cutting", revision=seen["progress"]["revision"], status=409)
+    client.set_action(0, 1, 0, "Cutting", revision=seen["progress"]["revision"], status=409)
     assert [client.view(0), client.view(1)] == [mine["view"], theirs["view"]]
 
 
@@ -126,7 +102,7 @@ def test_a_strike_stays_with_its_pair_when_another_box_goes(client, footage):
     pairs = client.save(0, [tool("grasper", LEFT), tool("grasper", RIGHT)])["view"]["pairs"]
     client.save(0, labels={"struck": [next(pair["id"] for pair in pairs if pair["answer"] == "right-bottom")]})
     assert [answer for _, answer, _ in pairs_of(footage, 0)] == ["left-top", "grasper", "grasper"]
-    client.save(0, [tool("grasper", RIGHT)])
+    client.save(0, client.view(0)["labels"]["objects"][1:])
     assert pairs_of(footage, 0) == [("What is the tool in the right-bottom?", "grasper", RIGHT)]
 
 
@@ -173,21 +149,76 @@ def test_the_queue_is_worst_first_and_proposals_are_in_no_dataset(client, footag
             store.set_proposals(("case1", frame), [Proposal(name="hook", box=HOOK, confidence=confidence)])
     client.save(2, [tool("hook", HOOK)])
     client.save(3, [tool("hook", HOOK, "Idle")] * 2)
-    progress = client.get("progress")
+    progress = client.progress()
     assert [entry["index"] for entry in progress["queue"]] == [3, 2, 1, 0]
     assert progress["letters"][:6] == "pparuu"
 
     client.save(3, reviewed=True)
     client.save(1, dismiss=[client.view(1)["proposals"][0]["id"]])
-    assert [entry["index"] for entry in Client(footage).get("progress")["queue"]] == [2, 0]
+    assert [entry["index"] for entry in Client(footage).progress()["queue"]] == [2, 0]
     assert list(open_dataset("video").frames()) == [("case1", 2), ("case1", 3)]
 
 
 def test_a_finding_of_the_source_goes_when_its_frame_is_corrected(m2cai, workspace):
     write_frame(workspace.raw("m2cai"), "v07_000002", [("Hook", [150, 50, 230, 90])])
     client = Client(build_dataset("m2cai"))
-    assert client.get("progress")["queue"][0]["index"] == 6
+    assert client.progress()["queue"][0]["index"] == 6
     client.save(0, [tool("hook", HOOK)])
     assert "box-clipped" in codes(m2cai)
     assert client.save(6, [tool("hook", HOOK)])["view"]["findings"] == []
     assert "box-clipped" not in codes(m2cai)
+
+
+def test_a_track_can_be_changed_by_hand(client):
+    client.save(0, [tool("grasper", LEFT), tool("grasper", RIGHT)], keyframe=True)
+    client.save(2, [tool("grasper", LEFT), tool("grasper", RIGHT)], keyframe=True)
+    client.do("link", 2, track="1", to="2")  # they crossed
+    assert client.objects(1, "box") == [([85, 35, 105, 55],)] * 2
+    client.do("link", 2, track="1", to=None)
+    assert client.objects(1, "track") == [("2",)]
+    client.do("link", 2, track="2", to="9", status=422)
+
+
+def test_targets_anatomy_phases_and_unjudged_actions_reach_the_dataset(footage):
+    client = Client(build_dataset("video", questions=["all"]))
+    client.add_names(
+        tool=["hook"], organ=["liver", "gallbladder"], action=["Idle"], target=["liver"], phase=["Closure"]
+    )
+    client.save(0, [tool("hook", HOOK), tool("liver", LEFT, kind="organ"), tool("gallbladder", RIGHT, kind="organ")])
+    assert client.progress()["letters"][0] == "a"
+    client.alter(0, 0, target="liver", unjudged=True)
+    client.alter(0, 2, operated=True)
+    client.save(1, reviewed=True)
+    assert client.on_range("phase", 0, 2, phase="closure")["said"] == ["phase Closure on frames 0 to 2."]
+    assert (client.progress()["letters"][:4], client.progress()["phases"]) == ("eeuu", [["Closure", 3], [None, 9]])
+    phase = ("What is the surgical phase?", "Closure", None)
+    assert {
+        ("What is hook working on?", "liver"),
+        ("Where is liver located?", "left-top"),
+        ("What organ is being operated?", "gallbladder"),
+    } < {pair[:2] for pair in pairs_of(footage, 0)}
+    assert ("How many tools are visible?", "0", None) in pairs_of(footage, 1)
+    assert pairs_of(footage, 2) == [phase]  # a phase alone does not say that no tool is in view
+    client.on_range("phase", 2, 2, phase=None)
+    assert list(open_dataset("video").frames()) == [("case1", 0), ("case1", 1)]
+
+
+def test_a_class_is_renamed_in_labels_strikes_and_proposals_and_undo_takes_it_back(client, footage, workspace):
+    with open_annotations(workspace.annotations("video"), write=True) as store:
+        store.set_proposals(("case1", 3), [Proposal(name="grasper", box=HOOK, confidence=0.9)])
+    pairs = client.save(0, [tool("grasper", LEFT, "Idle")])["view"]["pairs"]
+    client.save(0, labels={"struck": [pairs[1]["id"]]})
+    client.save(7, [tool("grasper", LEFT)])
+    before = pairs_of(footage, 0)
+    renamed = client.do("rename", 0, kind="tool", name="grasper", to="forceps")
+    assert renamed["said"] == ["'grasper' is now 'forceps', on 2 frames."]
+    assert pairs_of(footage, 0) == [tuple(str(x).replace("grasper", "forceps") for x in p[:2]) + p[2:] for p in before]
+    assert [choice["name"] for choice in client.progress()["palette"]["tool"]["names"]] == ["forceps", "hook"]
+    assert client.view(3)["proposals"][0]["name"] == "forceps"
+    assert build_dataset("video").manifest.vocabulary.tools == ["forceps"]
+    client.undo(renamed)
+    assert pairs_of(footage, 0) == before
+    client.do("rename", 0, kind="tool", name="grasper", to="HOOK")  # a merge
+    client.do("rename", 0, kind="tool", name="hook", to="Hook")  # another spelling
+    assert pairs_of(footage, 0)[-1][1] == "Hook"
+    client.do("rename", 0, kind="tool", name="Hook", to="liver", status=422)

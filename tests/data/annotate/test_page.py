@@ -1,4 +1,4 @@
-"""The page, in Chromium, against a server in its own process."""
+"""The page, in Chromium, against a real server."""
 
 import io
 import signal
@@ -9,7 +9,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from tests.data.annotate.client import pairs_of
-from tests.data.annotate.harness import Tab, server
+from tests.data.annotate.harness import Tab, served, server
 from tests.data.annotate.sources import GRASPER, HOOK
 from vqla_data import Dataset, build_dataset, open_dataset
 from vqla_data.store.annotations import Proposal, open_annotations
@@ -43,8 +43,8 @@ def test_boxes_are_exact_under_zoom_on_a_cropped_endovis17_frame(browser, worksp
         image.save(folder / place / "frame000.png", compress_level=1)
     build_dataset("endovis17")
 
-    with server(workspace, "endovis17") as running:
-        tab = Tab(browser, running.address)
+    with served(open_dataset("endovis17")) as address:
+        tab = Tab(browser, address)
         mouse, (x, y, *_) = tab.page.mouse, white_patch(tab)
         mouse.move(x, y)
         for _ in range(7):
@@ -71,8 +71,8 @@ def test_boxes_are_exact_under_zoom_on_a_cropped_endovis17_frame(browser, worksp
 
 
 def test_nothing_is_saved_while_an_image_is_loading(browser, workspace, m2cai):
-    with server(workspace, "m2cai") as running:
-        tab, held = Tab(browser, running.address), []
+    with served(m2cai) as address:
+        tab, held = Tab(browser, address), []
         page = tab.page
         page.route("**/frames/7/picture", lambda route: held.append(route))
         tab.press("1", "Tab")
@@ -94,9 +94,9 @@ def test_nothing_is_saved_while_an_image_is_loading(browser, workspace, m2cai):
         assert pairs_of(m2cai, 3, "v07")[2] == ("Where is grasper located?", "left-bottom", [70, 50, 100, 80])
 
 
-def test_a_kill_in_mid_edit_loses_nothing_that_was_shown_as_saved(browser, workspace, m2cai):
+def test_a_kill_loses_nothing_and_the_open_tab_saves_after_a_restart(browser, workspace, m2cai):
     with server(workspace, "m2cai") as running:
-        tab = Tab(browser, running.address)
+        tab, first_address = Tab(browser, running.address), running.address
         tab.draw((70, 50, 100, 80), "3", "y")
         tab.drag(85, 65, 95, 55, release=False)
         running.kill()
@@ -107,9 +107,15 @@ def test_a_kill_in_mid_edit_loses_nothing_that_was_shown_as_saved(browser, works
     assert objects_of("m2cai", "name", "box", "action")[0][2] == ("hook", [70, 50, 100, 80], "Cutting")
 
     with server(workspace, "m2cai") as running:
-        tab = Tab(browser, running.address)
+        assert running.address == first_address
+        tab.settle()
+        assert objects_of("m2cai", "box")[0][2] == ([80, 40, 110, 70],)
+        tab.page.reload()
+        tab.settle()
         assert "What is the state of hook? Cutting" in tab.texts("#pairs .text")
         tab.press("Tab", "Delete")
+        tab.page.goto(f"{running.address}x")
+        assert tab.page.inner_text("body").startswith("This address is incomplete or out of date.")
         if sys.platform != "win32":
             running.send_signal(signal.SIGINT)
             assert running.wait(60) == 0
@@ -117,15 +123,15 @@ def test_a_kill_in_mid_edit_loses_nothing_that_was_shown_as_saved(browser, works
 
 
 def test_two_tabs_cannot_overwrite_each_other(browser, workspace, m2cai):
-    with server(workspace, "m2cai") as running:
-        first, second = Tab(browser, running.address), Tab(browser, running.address)
-        second.page.route("**/progress?*", lambda route: route.fulfill(json=None, body="null"))  # it has not looked yet
+    with served(m2cai) as address:
+        first, second = Tab(browser, address), Tab(browser, address)
+        second.page.route("**/progress?*", lambda route: None)  # it has not looked yet
         first.press("Tab", "q")
         second.press("Tab", "Delete")
         expect(second.page.locator("#toast")).to_contain_text("Not saved. Frame 0 was changed in another tab")
-        assert second.texts("#objects .text")[0] == "grasper Idle"
+        assert second.texts("#objects .text")[0] == "grasper #1 Idle"
         second.press("Tab", "Tab", "w")
-        expect(first.page.locator("#objects")).to_contain_text("hook Grasping")
+        expect(first.page.locator("#objects")).to_contain_text("hook #2 Grasping")
     assert objects_of("m2cai", "name", "action") == {0: [("grasper", "Idle"), ("hook", "Grasping")]}
 
 
@@ -134,8 +140,8 @@ def test_keys_for_ranges_copying_proposals_and_undo(browser, workspace, footage)
     with open_annotations(workspace.annotations("video"), write=True) as store:
         guesses = [Proposal(name=markup, box=box, confidence=sure) for box, sure in ((GRASPER, 0.9), (HOOK, 0.6))]
         store.set_proposals(("case1", 5), guesses)
-    with server(workspace, "video") as running:
-        tab = Tab(browser, running.address)
+    with served(footage) as address:
+        tab = Tab(browser, address)
         tab.drag(*GRASPER)
         tab.add_name("tool", markup)  # names the box that was waiting
         tab.add_name("action", "Idle")
@@ -153,7 +159,7 @@ def test_keys_for_ranges_copying_proposals_and_undo(browser, workspace, footage)
         tab.press("Enter")
         assert [answer for _, answer, _ in pairs_of(footage, 1)] == ["no", "Idle", "left-top"]
 
-        tab.page.click("#queue .proposal")
+        tab.page.click("#queue .proposal button")
         tab.settle()
         assert tab.page.locator(".box.proposal").count() == 2
         tab.press("x", "Enter", "d", "Enter")

@@ -1,6 +1,7 @@
 """What the server refuses, and how the command starts."""
 
 import io
+import os
 import socket
 
 import pytest
@@ -9,6 +10,7 @@ from PIL import Image
 from tests.data.annotate.client import TOKEN, Client
 from tests.data.annotate.sources import HEIGHT, WIDTH
 from vqla_data import build_dataset, limits
+from vqla_data.annotate.address import claim_address
 
 PRIVATE = ["/", "/api/outline", "/api/progress", "/api/frames/0", "/api/frames/0/picture"]
 
@@ -85,6 +87,26 @@ def test_bad_requests_are_refused(m2cai, monkeypatch, body, status):
         client.http.post("/api/edits", content=body, headers={"Content-Type": "application/json"}).status_code == status
     )
     assert client.view(0)["version"] == ""
+
+
+def test_the_address_is_kept_only_for_its_owner_on_its_port_and_for_a_day(tmp_path):
+    def claim(port=0):
+        listener, token = claim_address(note, port)
+        with listener:
+            return listener.getsockname()[1], token
+
+    note = tmp_path / ".address"
+    first = claim()
+    assert claim() == claim(first[0]) == first
+    with socket.create_server(("127.0.0.1", first[0])):  # whoever has the port may have been sent the token
+        second = claim()
+    os.utime(note, (0, 0))
+    third = claim()
+    assert len({first[1], second[1], third[1]}) == 3
+    if os.name != "nt":
+        assert note.stat().st_mode & 0o777 == 0o600
+        note.chmod(0o644)
+        assert claim()[1] != third[1]
 
 
 def test_the_command_names_a_taken_port_and_an_unknown_dataset(m2cai, cli):

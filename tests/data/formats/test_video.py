@@ -4,7 +4,7 @@ import pytest
 from tests.data.formats.files import errors, film, picture, put
 from tests.data.video import films
 from vqla_data import build_dataset, open_dataset
-from vqla_data.build import edits
+from vqla_data.build import edited_scenes
 from vqla_data.formats.clips import Clip, frames_between
 from vqla_data.images import load_image
 from vqla_data.schema import Box, SceneObject
@@ -34,7 +34,8 @@ def test_annotated_frames_survive_another_rate_and_a_failed_build(tmp_path, work
     labels = Labels(objects=[SceneObject(name="hook", box=Box(1, 2, 30, 40))])
     with open_annotations(workspace.annotations("video"), write=True) as store:
         store.add_edit(
-            ("op", 5), Edit(labels=labels, source_digest=edits.digest(edits.labels_of(scene)), size=(64, 48))
+            ("op", 5),
+            Edit(labels=labels, source_digest=edited_scenes.digest(edited_scenes.labels_of(scene)), size=(64, 48)),
         )
     assert list(build_dataset("video", source, fps=1).frames()) == [("op", 5)]
     film(source / "op.avi", shade=1)

@@ -14,7 +14,7 @@ from vqla_data import (
     remove_dataset,
     rename_dataset,
 )
-from vqla_data.build import edits
+from vqla_data.build import edited_scenes
 from vqla_data.schema import Box, SceneObject
 from vqla_data.store.annotations import Edit, Labels, open_annotations
 from vqla_train import evaluate, run_sequence
@@ -23,7 +23,7 @@ from vqla_train import evaluate, run_sequence
 def annotate(dataset, scene):
     edit = Edit(
         labels=Labels(objects=[SceneObject(name="hook", box=Box(1, 1, 30, 30), origin="manual")]),
-        source_digest=edits.digest(edits.labels_of(scene)),
+        source_digest=edited_scenes.digest(edited_scenes.labels_of(scene)),
         size=(scene.frame.width, scene.frame.height),
     )
     with open_annotations(dataset.workspace.annotations(dataset.name), write=True) as annotations:

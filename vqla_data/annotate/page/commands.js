@@ -1,26 +1,30 @@
 // The one table of commands. The keys, the buttons and the help all come from it.
 
-import { byId, el } from "./dom.js";
+import { byId, el } from "./common/dom.js";
+import { openRemoval, openRename } from "./dialogs.js";
 import * as editing from "./editing.js";
+import * as jobs from "./jobs.js";
 import { go, goToReview } from "./navigation.js";
 import { NAME_KEYS, pickByKey } from "./palette.js";
 import { cancelGesture, gesture, holdSpace } from "./pointer.js";
 import * as sequences from "./sequences.js";
-import { state, update } from "./state.js";
+import { editable, proposalAtHand, state, update } from "./state.js";
 import { fit, zoom } from "./viewport.js";
 
 const by = (frames) => () => go(state.index + frames);
 const proposals = () => state.shown?.proposals ?? [];
+const atHand = () => (editable() && proposalAtHand() ? [proposalAtHand()] : []);
 
 // Not on Enter: in a run of proposals, that would call a frame empty where the model merely found nothing.
 function confirm() {
   if (state.shown?.conflict) sequences.confirmRange();
-  else if (!state.draft) editing.confirm();
+  else editing.confirm();
 }
 
 function escape() {
   cancelGesture();
-  update({ selected: null, draft: null, drawing: false, rangeStart: null, toast: null });
+  if (state.draft) return editing.dropDraft();
+  update({ selected: null, following: null, drawing: false, rangeStart: null, toast: null });
 }
 
 // name: [keys, description, action]. A row without an action is only for the help.
@@ -30,7 +34,7 @@ const GROUPS = {
     previous: [["D"], "Previous frame", by(-1)],
     forward: [["V"], "Ten frames on", by(10)],
     back: [["C"], "Ten frames back", by(-10)],
-    review: [["J"], "Next frame to review", goToReview],
+    review: [["J"], "Next frame of the queue", goToReview],
     zoomIn: [["+", "="], "Zoom in, or use the wheel", () => zoom(1.5)],
     zoomOut: [["-"], "Zoom out", () => zoom(1 / 1.5)],
     fit: [["Z"], "Show the whole frame", fit],
@@ -38,26 +42,38 @@ const GROUPS = {
     help: [["?"], "This help", () => byId("help").showModal()],
   },
   Boxes: {
-    draw: [["N"], "New box, also on top of another", () => update({ drawing: !state.drawing, selected: null })],
-    tool: [["1 … 0"], "Tool"],
-    organ: [["Shift+1 … 0"], "Organ"],
+    draw: [["N"], "New box, also on top of another; then Enter places one", editing.toggleDrawing],
+    tool: [["1 … 0"], "Tool: names the box that you drew or selected"],
+    organ: [["Shift+1 … 0"], "Anatomy; Alt and a digit work on any keyboard"],
     action: [[`${NAME_KEYS.action.slice(0, 3).join(" ")} …`], "Action"],
     noAction: [["B"], "No action", () => editing.setAction(null)],
-    select: [["Tab"], "Select the next box", editing.selectNext],
+    unjudged: [["Shift+B"], "The action cannot be judged", () => editing.setAction(null, true)],
+    select: [["Tab"], "Select the next box; after the last, go to the buttons"],
     nudge: [["Arrows"], "Move it by a pixel; with Shift, by ten"],
+    resize: [["Ctrl+Arrows"], "Resize it"],
     remove: [["Delete", "Backspace"], "Delete it", editing.remove],
-    escape: [["Escape"], "Select nothing", escape],
+    escape: [["Escape"], "Select nothing; leave the buttons", escape],
     undo: [["Ctrl+Z"], "Undo", sequences.undo],
     redo: [["Ctrl+Shift+Z", "Ctrl+Y"], "Redo", sequences.redo],
   },
   "Many frames": {
     copy: [["Ctrl+B"], "Copy boxes and actions to the next frame", sequences.copyToNext],
     keyframe: [["K"], "Keyframe: boxes between two are interpolated", sequences.toggleKeyframe],
-    range: [["M"], "Start a range; an action key then sets all of it", sequences.toggleRange],
+    range: [["M"], "Start a range; an action, target or phase then sets all of it", sequences.toggleRange],
+    rename: [[], "Rename a class in every frame", openRename],
+    removal: [[], "Remove this frame, or the marked range, for good", openRemoval],
+  },
+  Tracking: {
+    track: [["."], "Follow the selected box forwards, or all boxes", () => jobs.track(1)],
+    trackBack: [[","], "Follow backwards", () => jobs.track(-1)],
+    acceptStretch: [[";"], "Accept the tracked boxes up to here, or in the range", jobs.acceptStretch],
+    rejectStretch: [["Ctrl+X"], "Reject them from here on", jobs.rejectStretch],
+    stop: [["Ctrl+."], "Stop following", () => jobs.cancel("tracking")],
+    learn: [[], "Learn from the labelled frames, and propose for the rest", jobs.toggleLearning],
   },
   Review: {
-    accept: [["Enter"], "Accept the proposal", () => editing.accept(editing.proposalAtHand())],
-    reject: [["X"], "Reject the proposal", () => editing.reject(editing.proposalAtHand())],
+    accept: [["Enter"], "Accept the proposal", () => (state.drawing ? editing.placeBox() : editing.accept(atHand()))],
+    reject: [["X"], "Reject the proposal", () => editing.reject(atHand())],
     acceptAll: [["Shift+Enter"], "Accept all of the frame's", () => editing.accept(proposals())],
     rejectAll: [["Shift+X"], "Reject all of the frame's", () => editing.reject(proposals())],
     confirm: [["Ctrl+Enter"], "The frame is right as it is, or has nothing in view", confirm],
@@ -66,35 +82,45 @@ const GROUPS = {
 };
 const COMMANDS = Object.assign({}, ...Object.values(GROUPS));
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
-const REPEATING = ["F", "D", "V", "C", "+", "=", "-", "Tab", "Ctrl+Z", "Ctrl+Shift+Z"];
+const PLACES = { Period: ".", Comma: ",", Semicolon: ";" };
+const REPEATING = ["F", "D", "V", "C", "+", "=", "-", "Ctrl+Z", "Ctrl+Shift+Z"];
 
-/** Digits go by their place on the keyboard, and so do the letters of a layout that is not Latin. */
-function keyOf(event) {
-  if (["?", "+", "=", "-"].includes(event.key) && !event.code.startsWith("Digit")) {
-    return event.ctrlKey || event.metaKey ? "" : event.key;
-  }
-  const place = event.code.match(/^(?:Digit(\d)|Key(\w))$/);
-  const letter = /^[a-z]$/i.test(event.key) ? event.key.toUpperCase() : null;
-  const key = letter ?? place?.[1] ?? place?.[2] ?? event.key;
-  return `${event.ctrlKey || event.metaKey ? "Ctrl+" : ""}${event.shiftKey ? "Shift+" : ""}${key}`;
+/** A key means the character that it types, whatever the layout needs for that: on AZERTY, digits take Shift. */
+function keyOf({ key, code, shiftKey, altKey, ctrlKey, metaKey }) {
+  const [control, digit] = [ctrlKey || metaKey ? "Ctrl+" : "", code.match(/^Digit(\d)$/)?.[1]];
+  if (altKey) return digit && !control ? `Shift+${digit}` : "";
+  if (/^[\d?+=.,;-]$/.test(key)) return control + key;
+  if (digit) return shiftKey ? `${control}Shift+${digit}` : "";
+  // The letters and the punctuation of a layout that is not Latin go by their place.
+  const foreign = /^[^\p{Script=Latin}\P{L}]$/u.test(key) && (PLACES[code] ?? code.match(/^Key(\w)$/)?.[1]);
+  return `${control}${shiftKey ? "Shift+" : ""}${foreign || (key.length === 1 ? key.toUpperCase() : key)}`;
+}
+
+/** Whether the key was used. A focused control keeps the keys that work it. */
+function press(event, key) {
+  const action = Object.values(COMMANDS).find(([keys]) => keys.includes(key))?.[2];
+  if (key === " ") holdSpace(true);
+  else if (gesture && !["Escape", "F", "D"].includes(key)) return false;
+  else if (event.key === "Tab") return editing.selectNext(event.shiftKey ? -1 : 1);
+  else if (event.key in ARROWS) {
+    const [dx, dy] = ARROWS[event.key].map((step) => step * (event.shiftKey ? 10 : 1));
+    return editing.nudge(dx, dy, key.startsWith("Ctrl+"));
+  } else if (event.repeat && !REPEATING.includes(key)) return false; // a held Enter must not accept what nobody has seen
+  else if (action) action();
+  else return pickByKey(key);
+  return true;
 }
 
 function keyDown(event) {
-  if (byId("help").open || event.altKey) return;
   const key = keyOf(event);
-  const onControl = event.target.matches("input") || (event.target.matches("button") && /^(Enter|Tab| )$/.test(key));
-  if (onControl) {
-    if (key === "Escape") event.target.blur();
-    return;
-  }
-  const action = Object.values(COMMANDS).find(([keys]) => keys.includes(key))?.[2];
-  if (key === " ") holdSpace(true);
-  else if (gesture && !["Escape", "F", "D"].includes(key)) return;
-  else if (event.key in ARROWS) editing.nudge(...ARROWS[event.key].map((step) => step * (event.shiftKey ? 10 : 1)));
-  else if (event.repeat && !REPEATING.includes(key)) return; // a held Enter must not accept what nobody has seen
-  else if (action) action();
-  else if (!pickByKey(key)) return;
+  if (document.querySelector("dialog[open]") || !key) return;
+  const control = event.target.closest("input, select, button");
+  const typing = control?.matches("select, input:not([type=checkbox])");
+  if (control && key === "Escape") return byId("stage").focus();
+  if (typing || (control && (["Enter", " "].includes(key) || event.key === "Tab"))) return;
+  if (!press(event, key)) return;
   event.preventDefault();
+  if (control && !byId("help").open) byId("stage").focus();
 }
 
 function helpGroup([title, commands]) {
@@ -110,9 +136,12 @@ export function watchCommands() {
   addEventListener("mousedown", (event) => {
     if (event.target.closest("button") && !event.target.closest("dialog")) {
       event.preventDefault();
-      document.activeElement.blur();
+      byId("stage").focus({ preventScroll: true });
     }
   });
+  // The first click of a double click may have put another row's button under the pointer.
+  const once = (event) => event.detail > 1 && event.target.closest("#right button, #notices button") && event.stopPropagation();
+  addEventListener("click", once, { capture: true });
   for (const button of document.querySelectorAll("[data-command]")) {
     const [[key], text, action] = COMMANDS[button.dataset.command];
     Object.assign(button, { onclick: () => action(), title: key ? `${text} (${key})` : text });

@@ -1,11 +1,12 @@
 // Where you are, whether all is saved, and what to know or do next.
 
-import { byId, count, el, onChange } from "./dom.js";
-import { confirm } from "./editing.js";
+import { byId, count, el, fill, onChange } from "./common/dom.js";
+import { confirm, settleDoubt } from "./editing.js";
+import { acceptStretch, cancel, rejectStretch } from "./jobs.js";
 import { goToNumber } from "./navigation.js";
 import { hasNames } from "./palette.js";
 import { confirmRange, revert } from "./sequences.js";
-import { selectedItem, state, videoOf } from "./state.js";
+import { selectedItem, state, titleOf, videoOf } from "./state.js";
 
 const command = (name) => document.querySelector(`[data-command=${name}]`);
 
@@ -20,14 +21,18 @@ function hint() {
   const { labels, proposals } = state.shown;
   if (state.rangeStart !== null) {
     const frames = count(Math.abs(state.index - state.rangeStart) + 1, "frame");
-    return `Range of ${frames}: go to its other end, select a tool and press an action's key. Esc drops the range.`;
+    const whose = selectedItem() ? `of ${titleOf(selectedItem())}` : state.following ? `of #${state.following}` : "of a selected tool";
+    return `Range of ${frames}: pick a phase, or the action or target ${whose}. Esc drops the range.`;
   }
-  if (!hasNames()) return "Start by adding the names of your tools, organs and actions, on the right.";
-  if (state.draft) return "Name the box: a digit for a tool, Shift and a digit for an organ.";
-  if (state.drawing) return "Drag, or click two corners.";
-  if (proposals.length) return "Enter accepts the proposal and X rejects it; with Shift, all of them.";
+  if (state.draft) return "Name the box: a digit for a tool, Shift and a digit for anatomy, or type a new name into + add.";
+  if (!hasNames()) return "Start by adding the names of your tools, anatomy and actions, on the right.";
+  if (state.drawing) return "Drag, click two corners, or press Enter for a box to place with the arrows.";
+  if (proposals.length) return "Enter accepts the proposal with the thick outline and X rejects it; with Shift, all of them.";
   if (!labels.templated) return "These pairs were imported. Changing a box or an action rewrites them from the templates.";
-  if (selectedItem()) return "A key sets its name or action. Drag to move it; N starts another box; Tab selects the next.";
+  if (selectedItem()) {
+    const keys = state.selected.carried ? "A letter sets its action" : "A digit renames it, a letter sets its action";
+    return `${titleOf(selectedItem())} is selected. ${keys}, and the full stop follows it through the video.`;
+  }
   return labels.labelled ? "Drag to draw, click to select. F and D turn the frames." : "Drag to draw a box, or press Ctrl+Enter if nothing is in view.";
 }
 
@@ -49,24 +54,40 @@ export function drawHeader() {
 }
 
 const notice = (kind, text, ...buttons) =>
-  el(`p.${kind}`, {}, el("span", { title: text }, text), buttons.map(([label, onclick]) => el("button", { onclick }, label)));
+  el(`p.${kind}`, {}, el("span", {}, text), buttons.filter(Boolean).map(([label, onclick]) => el("button", { onclick: () => onclick() }, label)));
+
+function trackingNotice() {
+  const { running, lines } = state.jobs.tracking;
+  const here = state.shown.proposals.some((proposal) => proposal.track);
+  if (!running && !here) return null;
+  const text = running ? lines.join(" · ") : "Tracked. Drag a box to correct it and go on from here.";
+  const decisions = here ? [["Accept up to here (;)", acceptStretch], ["Reject from here", rejectStretch]] : [];
+  return notice("tracking", text, ...decisions, running && ["Stop", () => cancel("tracking")]);
+}
+
+function findingsNotice() {
+  const { conflict, findings, labels } = state.shown;
+  const keep = [state.rangeStart === null ? "Keep the edit" : "Keep the range's edits", confirmRange];
+  if (conflict) return notice("warning", conflict.message, keep, ["Revert to source", revert]);
+  if (!findings.length) return null;
+  const text = findings.map(({ message }) => message).join("; ");
+  const doubtful = labels.objects.findIndex((item) => item.doubt);
+  if (doubtful < 0) return notice("warning", text, ["It is right", confirm]);
+  const single = [`It is one ${labels.objects[doubtful].name}`, () => settleDoubt(doubtful)];
+  return notice("warning", `${text}. If it is two, delete it and draw each.`, single, ["Ask nothing about it", confirm]);
+}
 
 function notices() {
   if (state.offline) {
     const lost = state.pending ? `${count(state.pending, "edit")} not saved; trying again.` : "All your edits are saved.";
     return [notice("fault", `${state.offline} ${lost}`)];
   }
-  if (state.loading) return [];
-  const { conflict, findings } = state.shown;
-  const keep = [state.rangeStart === null ? "Keep the edit" : "Keep the range's edits", confirmRange];
-  if (conflict) return [notice("warning", conflict.message, keep, ["Revert to source", revert])];
-  if (!findings.length) return [];
-  return [notice("warning", findings.map(({ message }) => message).join("; "), ["It is right", confirm])];
+  return state.loading ? [] : [findingsNotice(), state.rangeStart === null && trackingNotice()];
 }
 
 export const drawNotices = onChange(
-  () => [state.offline, state.pending, state.loading, state.shown, state.rangeStart],
-  () => byId("notices").replaceChildren(...notices()),
+  () => [state.offline, state.pending, state.loading, state.shown, state.rangeStart, JSON.stringify(state.jobs.tracking)],
+  () => fill(byId("notices"), notices()),
 );
 
 export function buildHeader() {
@@ -76,7 +97,7 @@ export function buildHeader() {
   byId("goto").onsubmit = (event) => {
     event.preventDefault();
     const number = parseInt(byId("number").value, 10);
-    byId("number").blur();
+    byId("stage").focus();
     goToNumber(Number.isNaN(number) ? state.outline.numbers[state.index] : number);
   };
 }

@@ -1,19 +1,23 @@
 // Going to a frame. Its labels and its picture appear together, or not at all.
 
-import { get, RETRY_MS } from "./api.js";
-import { clamp, pause } from "./dom.js";
+import { get, RETRY_MS } from "./common/api.js";
+import { clamp, pause } from "./common/dom.js";
 import { picture } from "./pictures.js";
-import { idle, show } from "./saving.js";
-import { say, selectedItem, state, update, videoOf } from "./state.js";
+import { idle, lostTouch, show } from "./saving.js";
+import { itemsOf, say, selectedItem, state, update, videoOf } from "./state.js";
 
 let wanted = null;
 let travelling = Promise.resolve();
 
-/** The first proposal, else the object with the name that was selected before. */
-function selectionFor(view, name) {
-  if (view.proposals.length) return { list: "proposals", place: 0 };
-  const place = view.labels.objects.findIndex((item) => item.name === name);
-  return place < 0 ? null : { list: "objects", place };
+/** The selection follows its object's track, and never passes to another object. */
+function selectionFor(view) {
+  const sameVideo = state.saved && videoOf(state.saved.index) === videoOf(view.index);
+  const following = sameVideo ? (selectedItem() ? selectedItem().track : state.following) : null;
+  for (const list of following ? ["proposals", "objects"] : []) {
+    const place = itemsOf(list, view).findIndex((item) => item.track === following);
+    if (place >= 0) return { following, selected: { list, place, carried: true } };
+  }
+  return { following, selected: null };
 }
 
 async function load(index) {
@@ -40,10 +44,10 @@ async function travel() {
       const [view, image] = await load(index);
       if (index !== wanted) continue;
       const direction = index < state.saved?.index ? -1 : 1;
-      show(view, { ...image, loading: false, offline: "", selected: selectionFor(view, selectedItem()?.name) });
+      show(view, { ...image, loading: false, offline: "", ...selectionFor(view) });
       requestAnimationFrame(() => setTimeout(prefetch, 0, index, direction)); // once this one is painted
     } catch (error) {
-      update({ offline: error.message });
+      lostTouch(error);
       await pause(RETRY_MS);
       continue;
     }
@@ -55,10 +59,11 @@ async function travel() {
 export function go(index) {
   index = clamp(index, 0, state.outline.numbers.length - 1);
   if (index === state.index && !state.loading && state.picture) return travelling;
+  if (state.draft) return say("This frame has a box without a name. Name it, or drop it with Esc.", true);
   const sameVideo = videoOf(index) === videoOf(state.index);
   const resting = wanted === null;
   wanted = index;
-  update({ index, loading: true, draft: null, rangeStart: sameVideo ? state.rangeStart : null });
+  update({ index, loading: true, pointed: null, rangeStart: sameVideo ? state.rangeStart : null });
   if (resting) travelling = travel();
   return travelling;
 }
@@ -71,10 +76,10 @@ export function goToNumber(number) {
 }
 
 const visited = new Set();
-/** The worst frame of the queue that this round has not been to. */
+/** The first frame of the queue that this round has not been to. */
 export function goToReview() {
-  const queue = state.progress.queue.map((entry) => entry.index);
-  if (!queue.length) return say("Nothing needs review.");
+  const queue = state.queue === "review" ? state.progress.queue.map((entry) => entry.index) : state.progress.informative;
+  if (!queue.length) return say("The queue is empty.");
   visited.add(state.index);
   const next = queue.find((index) => !visited.has(index));
   if (next === undefined) visited.clear();

@@ -1,6 +1,6 @@
 // Decoded pictures, kept in memory only: the browser's disk cache gets no patient image.
 
-import { getBlob } from "./api.js";
+import { getBlob } from "./common/api.js";
 
 async function load(path) {
   const image = new Image();

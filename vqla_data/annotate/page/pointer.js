@@ -1,6 +1,6 @@
 // The mouse on the stage: drawing, moving, resizing, selecting, panning and zooming.
 
-import { byId, clamp } from "./dom.js";
+import { byId, clamp } from "./common/dom.js";
 import { addBox, select, setBox } from "./editing.js";
 import { editable, entries, selectedItem, state, update } from "./state.js";
 import { panFrom, toFrame, viewport, zoom } from "./viewport.js";
@@ -38,7 +38,7 @@ function edgesAt(box, point) {
 /** What a drag from this point would do. Inside a box that is not selected, it draws: tools lie inside organs. */
 function intent(point) {
   if (state.drawing) return { mode: "draw" };
-  const all = entries().sort((a, b) => area(a.item.box) - area(b.item.box));
+  const all = entries().filter(({ item }) => item.box).sort((a, b) => area(a.item.box) - area(b.item.box));
   const current = all.find(({ item }) => item === selectedItem());
   const edges = current && edgesAt(current.item.box, point);
   if (edges) return { mode: "resize", edges, entry: current };
@@ -69,7 +69,7 @@ function dragged({ mode, edges, entry, start }, [x, y]) {
 
 function press(event) {
   if (!state.shown || gesture?.secondClick) return;
-  document.activeElement.blur();
+  byId("stage").focus({ preventScroll: true });
   byId("stage").setPointerCapture(event.pointerId);
   const from = [event.clientX, event.clientY];
   if (event.button !== 0 || spaceHeld) {

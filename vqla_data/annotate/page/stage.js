@@ -1,9 +1,9 @@
 // The picture and its boxes.
 
-import { byId, el, when } from "./dom.js";
+import { byId, el, when } from "./common/dom.js";
 import { colourOf, isAsked } from "./palette.js";
 import { cancelGesture, gesture } from "./pointer.js";
-import { entries, isSelected, state } from "./state.js";
+import { entries, isSelected, proposalAtHand, state, titleOf } from "./state.js";
 import { placed, viewport } from "./viewport.js";
 
 const LABEL_HEIGHT = 20;
@@ -24,11 +24,12 @@ function objectBox({ list, place, item }) {
   const classes = [
     when(selected, "selected"),
     when(proposed, "proposal"),
+    when(proposed && item === proposalAtHand(), "at-hand"),
     when(item.origin === "interpolated", "interpolated"),
     when(item.doubt || !isAsked(item), "unasked"),
   ];
-  const name = proposed ? `${item.name}? ${percent(item)}` : item.name;
-  return boxElement(classes.join(""), moved || item.box, colourOf(item), name, item.action, item.doubt && "in doubt", moved && size(moved));
+  const name = proposed ? `${titleOf(item)}? ${percent(item)}` : titleOf(item);
+  return boxElement(classes.join(""), moved || item.box, colourOf(item), name, item.action, item.target, item.doubt && "in doubt", moved && size(moved));
 }
 
 export function drawStage() {
@@ -47,7 +48,8 @@ export function drawStage() {
     sheet.replaceChildren(...(state.picture ? [Object.assign(state.picture, { id: "picture" })] : []));
   }
 
-  const boxes = entries().map(objectBox);
+  const boxes = entries().filter(({ item }) => item.box).map(objectBox);
+  if (state.pointed) boxes.push(boxElement(".pointed", state.pointed, "#fff"));
   if (gesture?.mode === "draw" && gesture.box) {
     boxes.push(boxElement(".draft", gesture.box, state.brush ? colourOf(state.brush) : "#fff", state.brush?.name, size(gesture.box)));
   } else if (state.draft) {

@@ -12,7 +12,11 @@ export const state = {
   pending: 0,
   waiting: false, // for a change whose result only the server knows
   offline: "", // why edits cannot be saved
-  selected: null, // {list: "objects" | "proposals", place}
+  selected: null, // {list: "objects" | "proposals", place, carried}; `carried` if the page chose it, not the user
+  following: null, // the track that stays selected from frame to frame, also where it is out of view
+  pointed: null, // the box of the question under the pointer
+  jobs: { tracking: { running: false, lines: [] }, learning: { running: false, lines: [] } },
+  queue: "review", // or "informative"
   brush: null, // {kind, name} for the next box
   draft: null, // a box that waits for its name
   drawing: false,
@@ -43,12 +47,21 @@ export function entries() {
   return ["objects", "proposals"].flatMap((list) => itemsOf(list).map((item, place) => ({ list, place, item })));
 }
 
+/** An object as the page calls it. One that was just drawn has no track until it is saved. */
+export const titleOf = (item) => (item.track ? `${item.name} #${item.track}` : item.name);
+
+/** The proposal that Enter and X decide: the selected one, else the first. */
+export const proposalAtHand = () => (state.selected?.list === "proposals" && selectedItem()) || state.shown.proposals[0];
+
+/** The first and last frame of the marked range; nothing if there is none. */
+export const marked = () => (state.rangeStart === null ? [] : [state.rangeStart, state.index].sort((a, b) => a - b));
+
 export const videoOf = (index) => state.outline.videos.findLast((video) => video.first <= index);
 
 let toastTimer;
 /** A fault stays until the next message, or until Escape. */
 export function say(text, fault = false) {
   clearTimeout(toastTimer);
-  if (!fault) toastTimer = setTimeout(() => update({ toast: null }), 4000);
+  if (!fault) toastTimer = setTimeout(() => update({ toast: null }), 3000 + 50 * text.length);
   update({ toast: { text, fault } });
 }

@@ -1,6 +1,6 @@
 // Where the frame lies on the stage: zoom and pan, and the way between screen and frame pixels.
 
-import { byId, clamp } from "./dom.js";
+import { byId, clamp } from "./common/dom.js";
 import { state, update } from "./state.js";
 
 const MARGIN = 10;

@@ -1,7 +1,11 @@
 // Requests to the server, with the token from the page's address.
 
 export const RETRY_MS = 1500;
-const token = new URLSearchParams(location.search).get("token") ?? "";
+/** Sent with every request. A page may add its own. */
+export const headers = {
+  "X-VQLA-Token": new URLSearchParams(location.search).get("token") ?? "",
+  "Content-Type": "application/json",
+};
 
 /** `status` is 0 when the server does not answer. */
 export class ApiError extends Error {
@@ -13,7 +17,6 @@ export class ApiError extends Error {
 
 async function request(path, read, options = {}) {
   try {
-    const headers = { "X-VQLA-Token": token, "Content-Type": "application/json" };
     const response = await fetch(`/api/${path}`, { ...options, headers });
     if (response.ok) return await read(response);
     const { detail } = await response.json().catch(() => ({ detail: "The server failed; see its terminal." }));

@@ -13,6 +13,14 @@ export function el(selector, { style = {}, data = {}, ...properties } = {}, ...c
   return element;
 }
 
+/** Replace an element's children. The keyboard's focus stays on the control in the same place. */
+export function fill(parent, children) {
+  const controls = () => [...parent.querySelectorAll("button, select, input")];
+  const place = controls().indexOf(document.activeElement);
+  parent.replaceChildren(...children.filter(Boolean));
+  if (place >= 0) (controls()[place] ?? controls().at(-1))?.focus();
+}
+
 export const when = (condition, className) => (condition ? `.${className}` : "");
 export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));

@@ -1,0 +1,1 @@
+"""Following a drawn box through a video, with SAM 2."""
