@@ -108,7 +108,9 @@ class Method(Learner):
 
     def box_term(self, output: Output, batch: Batch) -> Tensor:
         """All of the task's loss but the answer's."""
-        return self.box_losses(output, batch).mean() + self.model.extra_loss(output, batch)
+        return self.box_losses(output, batch).mean() + self.train_config.box_scale * self.model.extra_loss(
+            output, batch
+        )
 
     def task_loss(self, output: Output, batch: Batch) -> Tensor:
         """The loss of plain fine-tuning."""

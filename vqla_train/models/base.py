@@ -119,7 +119,7 @@ class Model(nn.Module, ABC):
         """Optional: each frame's objects, best first, with corners from 0 to 1, from F × patches × channels."""
         raise NotImplementedError
 
-    # The losses. A step minimises mu × answer_loss + box_scale × box_loss + extra_loss, and what its method adds.
+    # The losses. A step minimises mu × answer_loss + box_scale × (box_loss + extra_loss), and what its method adds.
 
     @abstractmethod
     def answer_loss(self, output: Output, batch: Batch) -> Tensor:

@@ -106,7 +106,7 @@ class Grounder(Classifier):
         "grounder": Preset(
             train={
                 "epochs": 10, "later_epochs": 6, "learning_rate": 3e-3, "later_learning_rate": 3e-3, "batch_size": 16,
-                "warmup": 0.1, "decay": True, "weight_decay": 0.05,
+                "warmup": 0.1, "decay": True, "weight_decay": 0.05, "mu": 100, "box_scale": 100,
             }
         )
     }  # fmt: skip
