@@ -1,11 +1,29 @@
-"""Progress bars and notes, always on stderr so that stdout holds only results."""
+"""Progress bars and notes, always on stderr so that stdout holds only results.
 
+Notes go to the logger `vqla`. `logging.getLogger("vqla").setLevel(logging.WARNING)` turns them and the bars off.
+"""
+
+import logging
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
 _FLEETING = ContextVar("fleeting", default=False)
+
+
+class _Stderr(logging.Handler):
+    """Writes to whatever `sys.stderr` is at the time, which a progress bar replaces while it is drawn."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        print(self.format(record), file=sys.stderr, flush=True)
+
+
+logger = logging.getLogger("vqla")
+if not logger.handlers:
+    logger.addHandler(_Stderr())
+    logger.setLevel(logger.level or logging.INFO)
+    logger.propagate = False
 
 
 @contextmanager
@@ -19,7 +37,8 @@ def fleeting_bars() -> Iterator[None]:
 
 
 def say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+    """Log a note for the user."""
+    logger.info(message)
 
 
 @contextmanager
@@ -41,7 +60,7 @@ def progress_bar(description: str, total: int) -> Iterator[Callable[[int], None]
         refresh_per_second=4,
         redirect_stdout=False,
         transient=fleeting,
-        disable=fleeting and not console.is_terminal,
+        disable=(fleeting and not console.is_terminal) or not logger.isEnabledFor(logging.INFO),
     ) as bars:
         task = bars.add_task(description, total=total)
         yield lambda count: bars.advance(task, count)

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.train.manual import example
 from tests.train.tiny import generate_stages
 from vqla_data import Workspace
 
@@ -20,3 +21,11 @@ def no_report(monkeypatch):
 def no_charts(monkeypatch):
     """Leave the files of a report's charts empty, for the same reason."""
     monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)
+
+
+@pytest.fixture(scope="session")
+def manual_model(tmp_path_factory):
+    """The manual's model, as `--model` takes it."""
+    file = tmp_path_factory.mktemp("own") / "mine.py"
+    file.write_text(example("new-model.md"), encoding="utf-8")
+    return f"{file}:Net"

@@ -92,8 +92,9 @@ def _sources(file: Path) -> set[Path]:
                 own = module.partition(".")[0]
                 starts = [current.parents[level - 1]] if level else [PACKAGE.parent] if own == PACKAGE.name else []
                 if not starts and not current.is_relative_to(PACKAGE) and own != "vqla_data":
-                    # An installed package follows only its own modules, not the libraries installed beside it.
-                    starts = [file.parent, *([root] if file.is_relative_to(root / own) else [])]
+                    # Installed code follows only its own modules, not the libraries that are installed beside it.
+                    starts = [] if file.parent.name.endswith("-packages") else [file.parent]
+                    starts += [root] if file.is_relative_to(root / own) else []
                 places = (start.joinpath(*module.split(".")) for start in starts)
                 waiting += [f for p in places for f in (Path(f"{p}.py"), p / "__init__.py") if f.is_file()]
     return found

@@ -56,6 +56,7 @@ class Method(Learner):
         self.train_config, self.model_class = config.train, get_model(config.model.architecture)
         self.model_config = self.model_class.Config(**config.model.settings)
         self.picture_size = self.model_config.picture_size()
+        self.looks_once = self.model_class.batch_unit == "frames"
         super().__init__(config, device)
         self.stages: list[str] = []
         """The names of the stages already learned."""

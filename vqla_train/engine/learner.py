@@ -31,8 +31,6 @@ class StageContext:
     """A folder that outlives a killed process, for going on from the last epoch."""
     shared: Path | None = None
     """A folder for this stage's data, in which runs that train it alike share the result."""
-    workspace: Path | None = None
-    """The workspace's folder, for what is worth keeping across runs."""
     on_epoch: Callable[[int, float], None] = lambda epoch, loss: None
     losses: list[float] = field(default_factory=list)
     borrowed_seconds: float = 0.0
@@ -63,6 +61,10 @@ class Learner(ABC):
 
     picture_size: tuple[int, int] | None = None
     """The height and width at which it reads pixels in place of features."""
+    workspace: Path | None = None
+    """The workspace's folder, for what is worth keeping across runs."""
+    looks_once: bool = True
+    """Whether one look at a frame serves all questions about it, so that asking them together saves time."""
 
     def __init__(self, config: RunConfig, device: str = "cpu") -> None:
         self.config, self.device = config, device
@@ -76,6 +78,11 @@ class Learner(ABC):
     def code(self) -> str:
         """A digest of the code that decides its results."""
         return code_digest(type(self))
+
+    @property
+    def model_name(self) -> str | None:
+        """The model that tables name beside the method."""
+        return self.config.model_name
 
     @property
     def samples_stored(self) -> int:

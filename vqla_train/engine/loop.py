@@ -102,7 +102,7 @@ def fit(
     if file and file.exists():
         progress = Progress.restore(file, model, stepper)
         context.borrowed_seconds += progress.seconds
-        say(f"Going on after epoch {len(progress.losses)} of {schedule.epochs}.")
+        say(f"Resuming after epoch {len(progress.losses)} of {schedule.epochs}.")
     size = schedule.config.batch_size
     steps, saved_at = table.steps(size), progress.seconds
     gigabytes = 3 * sum(parameter.nbytes for parameter in model.parameters()) / 1e9

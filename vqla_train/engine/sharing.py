@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pydantic_core import to_json
 from torch import nn
 
-from vqla_data.progress import say
+from vqla_data.progress import logger
 from vqla_data.store.atomic import locked
 from vqla_train.core.tensors import load_tensors, save_tensors
 from vqla_train.engine.learner import StageContext
@@ -23,7 +23,7 @@ def shared_weights(context: StageContext, model: nn.Module, alike: object | None
     file = context.shared / f"{hashlib.sha256(to_json(alike)).hexdigest()[:16]}.safetensors"
     with locked(file):
         if file.exists():
-            say("Taking this stage from a run that trained it alike.")
+            logger.debug("Taking this stage from a run that trained it alike.")
             weights, notes = load_tensors(file)
             model.load_state_dict(weights)
             context.losses, context.borrowed_seconds = notes["losses"], notes["seconds"]

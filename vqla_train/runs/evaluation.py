@@ -27,11 +27,11 @@ class Evaluation(Record):
     blind: Breakdown
 
 
-def mark_tests(trained: TrainedModel, tests: Sequence[Samples]) -> tuple[Marks, Marks]:
+def mark_tests(trained_model: TrainedModel, tests: Sequence[Samples]) -> tuple[Marks, Marks]:
     """The marks of the learner and of `blind`, by test set."""
     marks: tuple[Marks, Marks] = {}, {}
-    for test in tests:
-        guesses = trained.predict(test), trained.history.blind.predict(test.pairs, test.frames)
+    for test, predicted in zip(tests, trained_model.predict_all(tests), strict=True):
+        guesses = predicted, trained_model.history.blind.predict(test.pairs, test.frames)
         for by_test, predictions in zip(marks, guesses, strict=True):
             by_test[test.name] = mark(test.pairs, predictions, test.frames, test.dataset.manifest.metric)
     return marks
@@ -62,36 +62,38 @@ def break_down(marks: Marks, classes: ClassGroups, subjects: ClassGroups) -> Bre
     )
 
 
-def make_features(trained: TrainedModel, parts: Sequence[Samples]) -> None:
+def make_features(trained_model: TrainedModel, parts: Sequence[Samples]) -> None:
     """Extract the features that the learner lacks for these samples."""
-    if (recipe := trained.learner.recipe) and not all(part.has_opened(recipe) for part in parts):
+    if (recipe := trained_model.learner.recipe) and not all(part.has_opened(recipe) for part in parts):
         from vqla_data.features.extract import extract_features
 
         datasets = {part.dataset.name: part.dataset for part in parts}
         splits = sorted({split for part in parts for split in part.stored_in})
-        extract_features(list(datasets.values()), recipe, trained.learner.device, splits=splits, refuse_missing=True)
+        extract_features(
+            list(datasets.values()), recipe, trained_model.learner.device, splits=splits, refuse_missing=True
+        )
 
 
-def earlier_tests(trained: TrainedModel, workspace: Workspace) -> list[Samples]:
+def earlier_tests(trained_model: TrainedModel, workspace: Workspace) -> list[Samples]:
     """The test sets of the model's own stages that this workspace has."""
     tests = []
-    for name in dict.fromkeys(stage.dataset for stage in trained.history.stages):
-        if not (present := own_dataset(trained.history, name, workspace)):
+    for name in dict.fromkeys(stage.dataset for stage in trained_model.history.stages):
+        if not (present := own_dataset(trained_model.history, name, workspace)):
             continue
         try:
             test = replace(Samples.of(open_dataset(present, workspace), "test"), name=name)
             if test.pairs:
-                make_features(trained, [test])
+                make_features(trained_model, [test])
                 tests.append(test)
         except VqlaError as error:
             say(f"'{name}' is not scored: {error}")
     return tests
 
 
-def _own_tests(trained: TrainedModel, workspace: Workspace) -> list[Samples]:
+def _own_tests(trained_model: TrainedModel, workspace: Workspace) -> list[Samples]:
     """With one of them missing, the average would look like the run's and be another."""
-    tests = earlier_tests(trained, workspace)
-    wanted = trained.tested_on or dict.fromkeys(stage.dataset for stage in trained.history.stages)
+    tests = earlier_tests(trained_model, workspace)
+    wanted = trained_model.tested_on or dict.fromkeys(stage.dataset for stage in trained_model.history.stages)
     found = {name: test for test in tests for name in wanted if test.name in (name, *workspace.names_now(name))}
     if missing := [name for name in wanted if name not in found]:
         raise VqlaError(
@@ -116,9 +118,9 @@ def evaluate(
         names: Default: the datasets that the run was last scored on, which must then all be here.
     """
     workspace = Workspace(workspace)
-    trained = load_model(run, workspace, method=method, model=model)
-    tests = [required_test(name, workspace) for name in names] or _own_tests(trained, workspace)
-    refuse_leaks(trained.history, tests, workspace)
-    make_features(trained, tests)
-    final, blind = (break_down(marks, *trained.history.groups()) for marks in mark_tests(trained, tests))
+    trained_model = load_model(run, workspace, method=method, model=model)
+    tests = [required_test(name, workspace) for name in names] or _own_tests(trained_model, workspace)
+    refuse_leaks(trained_model.history, tests, workspace)
+    make_features(trained_model, tests)
+    final, blind = (break_down(marks, *trained_model.history.groups()) for marks in mark_tests(trained_model, tests))
     return Evaluation(final=final, blind=blind)

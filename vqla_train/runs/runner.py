@@ -30,13 +30,13 @@ def _samples(plan: Sequence[PlannedStage]) -> list[Samples]:
     return [part for step in plan for part in (step.stage.train, step.stage.val, *step.tests) if part]
 
 
-def prepare(trained: TrainedModel, plan: Sequence[PlannedStage], start: str | None = None) -> RunIdentity:
+def prepare(trained_model: TrainedModel, plan: Sequence[PlannedStage], start: str | None = None) -> RunIdentity:
     """Refuse a plan that leaks or lacks frames, extract its features, and say which run this is."""
-    parts, learner = _samples(plan), trained.learner
-    refuse_leaks(trained.history, parts, parts[0].dataset.workspace)
-    make_features(trained, parts)
+    parts, learner = _samples(plan), trained_model.learner
+    refuse_leaks(trained_model.history, parts, parts[0].dataset.workspace)
+    make_features(trained_model, parts)
     for part in checks.whole_splits(parts):
-        trained.check_features(part)
+        trained_model.check_features(part)
     pairs = [(step.stage.digest(), [[pair.id for pair in test.pairs] for test in step.tests]) for step in plan]
     return RunIdentity(
         config=learner.config,
@@ -49,8 +49,8 @@ def prepare(trained: TrainedModel, plan: Sequence[PlannedStage], start: str | No
     )
 
 
-def gpu_guard(trained: TrainedModel) -> AbstractContextManager[None]:
-    if trained.learner.device == "cpu":
+def gpu_guard(trained_model: TrainedModel) -> AbstractContextManager[None]:
+    if trained_model.learner.device == "cpu":
         return nullcontext()
     from vqla_data.runtime.devices import out_of_memory
 
@@ -58,24 +58,24 @@ def gpu_guard(trained: TrainedModel) -> AbstractContextManager[None]:
 
 
 def _learn(
-    trained: TrainedModel, plan: Sequence[PlannedStage], state: RunState, context: StageContext, folder: RunFolder
+    trained_model: TrainedModel, plan: Sequence[PlannedStage], state: RunState, context: StageContext, folder: RunFolder
 ) -> None:
     step = plan[state.steps]
     stage = step.stage
-    if trained.learner.reads_earlier:
+    if trained_model.learner.reads_earlier:
         stage = replace(stage, earlier=[earlier.stage.train for earlier in plan[: state.steps]])
     started = time.perf_counter()
     with loss_curve(folder.path / "tensorboard", stage.name) as context.on_epoch:
-        trained.learner.learn(stage, context)
+        trained_model.learner.learn(stage, context)
     state.seconds += time.perf_counter() - started + context.borrowed_seconds
     state.losses += context.losses
     state.steps += 1
-    trained.history.add(step)
-    trained.guard.learn(stage.train, trained.learner.recipe)
+    trained_model.history.add(step)
+    trained_model.guard.learn(stage.train, trained_model.learner.recipe)
 
 
-def _score(trained: TrainedModel, step: PlannedStage, state: RunState, folder: RunFolder, last: bool) -> None:
-    (marks, blind), (classes, subjects) = mark_tests(trained, step.tests), trained.history.groups()
+def _score(trained_model: TrainedModel, step: PlannedStage, state: RunState, folder: RunFolder, last: bool) -> None:
+    (marks, blind), (classes, subjects) = mark_tests(trained_model, step.tests), trained_model.history.groups()
     for place in (len(state.results), None) if last else (len(state.results),):
         folder.save_predictions(marks, place, blind=False)
         folder.save_predictions(blind, place, blind=True)
@@ -89,16 +89,18 @@ def _score(trained: TrainedModel, step: PlannedStage, state: RunState, folder: R
         losses=state.losses,
     )
     state.results.append(result)
-    trained.tested_on = list(dict.fromkeys(test.dataset.name for test in step.tests))
+    trained_model.tested_on = list(dict.fromkeys(test.dataset.name for test in step.tests))
     state.seconds, state.losses = 0.0, []
 
 
-def _results(trained: TrainedModel, plan: Sequence[PlannedStage], stages: list[StageResult], stored: int) -> Results:
-    learner, tests = trained.learner, plan[-1].tests
+def _results(
+    trained_model: TrainedModel, plan: Sequence[PlannedStage], stages: list[StageResult], stored: int
+) -> Results:
+    learner, tests = trained_model.learner, plan[-1].tests
     return Results(
         **learner.config.model_dump(include={"preset", "seed", "device"}),
         method=learner.config.name,
-        model=learner.config.model_name,
+        model=learner.model_name,
         backbone=learner.recipe.backbone.rpartition("/")[2] if learner.recipe else None,
         samples_stored=sum(len(s.stage.train.pairs) for s in plan) if learner.reads_earlier else learner.samples_stored,
         keeps_samples=learner.keeps_samples,
@@ -114,7 +116,7 @@ def _results(trained: TrainedModel, plan: Sequence[PlannedStage], stages: list[S
 
 
 def run_plan(
-    trained: TrainedModel,
+    trained_model: TrainedModel,
     plan: Sequence[PlannedStage],
     workspace: Workspace,
     out: Path | str | None = None,
@@ -124,17 +126,17 @@ def run_plan(
     force: bool = False,
     on_stage: OnStage = lambda *_: None,
 ) -> Path:
-    """Teach `trained` the plan, whose last step must have tests, and give the run's folder.
+    """Teach `trained_model` the plan, whose last step must have tests, and give the run's folder.
 
     The same call resumes a run that was stopped, or with `force` starts it again. `start` is the digest of the model
-    that `trained` was loaded from, and `shared` a folder in which runs share their first stage.
+    that `trained_model` was loaded from, and `shared` a folder in which runs share their first stage.
     """
-    identity, config = prepare(trained, plan, start), trained.learner.config
+    identity, config = prepare(trained_model, plan, start), trained_model.learner.config
     folder = RunFolder(
         user_path(out or workspace.root / "runs" / f"{config.name.rpartition(':')[2]}-{identity.digest()}")
     )
     score = plan[-1].tests[-1].dataset.manifest.metric
-    with locked(folder.path), gpu_guard(trained):
+    with locked(folder.path), gpu_guard(trained_model):
         folder.claim(identity, force)
         if folder.finished():
             say(f"This run is already finished in {folder.path}.")
@@ -143,20 +145,24 @@ def run_plan(
         else:
             state = folder.state()
             if state.steps:
-                say(f"Going on after stage {state.steps} of {len(plan)}.")
-                checked, trained = trained.history, TrainedModel.load(folder.checkpoint(state.steps), config)
-                trained.history.trained, trained.history.tested = checked.trained, checked.tested
+                say(f"Resuming after stage {state.steps} of {len(plan)}.")
+                checked, trained_model = (
+                    trained_model.history,
+                    TrainedModel.load(folder.checkpoint(state.steps), config),
+                )
+                trained_model.history.trained, trained_model.history.tested = checked.trained, checked.tested
+            trained_model.learner.workspace = workspace.root
             for index, step in list(enumerate(plan))[state.steps :]:
-                context = StageContext(scratch=folder.scratch / str(index), workspace=workspace.root)
+                context = StageContext(scratch=folder.scratch / str(index))
                 if shared and index == 0:
                     context.shared = shared / f"{identity.data[step.stage.train.dataset.name]}-{step.stage.digest()}"
-                _learn(trained, plan, state, context, folder)
+                _learn(trained_model, plan, state, context, folder)
                 if step.tests:
-                    _score(trained, step, state, folder, last=step is plan[-1])
-                folder.save_checkpoint(trained, state)
+                    _score(trained_model, step, state, folder, last=step is plan[-1])
+                folder.save_checkpoint(trained_model, state)
                 if index and not plan[index - 1].tests:
                     shutil.rmtree(folder.checkpoint(index))
                 if step.tests:
                     on_stage(state.results[-1], score, config.name)
-            folder.finish(state.steps, _results(trained, plan, state.results, folder.stored_bytes(state.steps)))
+            folder.finish(state.steps, _results(trained_model, plan, state.results, folder.stored_bytes(state.steps)))
     return folder.path

@@ -125,6 +125,8 @@ def _by_full_key(values: Mapping[str, Any], choices: Mapping[str, Any]) -> dict[
             found[known] = value
         elif full_key(key, {"preset": "small", **choices, "method": "ft"}):
             unused.append(key)
+        elif key.rpartition(".")[2] in ("composition", "fold", "groups"):
+            raise UsageError(f"The setting '{key}' needs --scenario vqacl.")
         else:
             names = (known.rpartition(".")[2].rstrip("_") for known in keys)
             learner = f"{method} on {choices['model']}" if "model" in choices else method

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
 from pydantic import Field
 
 from vqla_data import limits
@@ -26,11 +27,10 @@ from vqla_train.guard.questions import QuestionGuard
 from vqla_train.methods import get_method
 from vqla_train.runs.history import History
 from vqla_train.runs.settings import make_config
+from vqla_train.runs.shared_frames import predict_together
 from vqla_train.runs.stored_config import StoredConfig, shareable
 
 if TYPE_CHECKING:
-    import numpy as np
-
     from vqla_data.features.backbone import Backbone
 
 CARD, MODEL = "model.json", "model"
@@ -52,10 +52,10 @@ class EncodedFrames:
     pictures: list[Picture]
     sizes: list[tuple[int, int]]
     """Each one's width and height."""
-    features: "np.ndarray | None"
+    features: np.ndarray | None
     """frames × patches × channels, in float16; None for a learner that reads none."""
 
-    def read(self, rows: Sequence[int]) -> "np.ndarray":
+    def read(self, rows: Sequence[int]) -> np.ndarray:
         assert self.features is not None
         return self.features[list(rows)]
 
@@ -88,13 +88,17 @@ class TrainedModel:
     def load(cls, folder: Path, config: RunConfig) -> "TrainedModel":
         """From a folder that `save` wrote, to go on with the settings in `config`."""
         card = read_card(folder)
-        trained = cls(config)
-        trained.history, trained.revision, trained.tested_on = card.history, card.revision, card.tested_on
-        trained.learner.recipe = card.recipe and card.recipe.unbundled(folder)
-        trained.learner.load(folder)
+        trained_model = cls(config)
+        trained_model.history, trained_model.revision, trained_model.tested_on = (
+            card.history,
+            card.revision,
+            card.tested_on,
+        )
+        trained_model.learner.recipe = card.recipe and card.recipe.unbundled(folder)
+        trained_model.learner.load(folder)
         subjects = {subject for stage in card.history.stages for subject in stage.subjects}
-        trained.guard = Guard.load(folder, subjects, card.history.blind.questions)
-        return trained
+        trained_model.guard = Guard.load(folder, subjects, card.history.blind.questions)
+        return trained_model
 
     def save(self, folder: Path) -> None:
         config, recipe = shareable(self.learner), self.learner.recipe
@@ -127,7 +131,18 @@ class TrainedModel:
         """One prediction a pair, in order."""
         return self.learner.predict(self.queries(samples))
 
-    def heatmaps(self, samples: Samples) -> "np.ndarray | None":
+    def predict_all(self, tests: Sequence[Samples]) -> list[list[Prediction]]:
+        """`predict` for each test set. A frame that several of them ask about is looked at once."""
+        learner, parts = self.learner, [self.queries(test) for test in tests]
+        if learner.recipe and learner.looks_once and not learner.told_stage:
+            files = [test.features(learner.recipe) for test in tests]
+            frames = [{file.fingerprints[row] for row in part.rows} for file, part in zip(files, parts, strict=True)]
+            has_regions = files[0].read_boxes([0]) is not None
+            if len(set().union(*frames)) < sum(map(len, frames)) and not has_regions:
+                return predict_together(learner, parts, files)
+        return [learner.predict(part) for part in parts]
+
+    def heatmaps(self, samples: Samples) -> np.ndarray | None:
         """pairs × rows × columns: where the learner looked, if it can say."""
         return self.learner.heatmaps(self.queries(samples))
 
@@ -138,7 +153,7 @@ class TrainedModel:
         assert self.learner.recipe, "this learner reads no image"
         return Backbone(self.learner.recipe, self.learner.device, self.revision)
 
-    def encode(self, pictures: Sequence["np.ndarray"]) -> EncodedFrames:
+    def encode(self, pictures: Sequence[np.ndarray]) -> EncodedFrames:
         """Look once at pictures, each height × width × RGB bytes, for `answer` and `detect`."""
         features = self.backbone.embed(pictures).half().cpu().numpy() if self.learner.recipe else None
         return EncodedFrames(list(map(Picture, pictures)), [(p.shape[1], p.shape[0]) for p in pictures], features)
@@ -164,8 +179,6 @@ class TrainedModel:
 
     def detect(self, frames: EncodedFrames, min_confidence: float = 0.5) -> list[list[Detection]]:
         """Each frame's objects, best first. It needs a learner whose `lists_objects` is true."""
-        import numpy as np
-
         size = self.learner.picture_size
         visual = np.stack([picture.load(size) for picture in frames.pictures]) if size else frames.features
         if visual is None or not self.learner.lists_objects:
@@ -173,7 +186,7 @@ class TrainedModel:
             raise UsageError(f"{config.model_name or config.name} cannot list a frame's objects; analytic can.")
         return self.learner.detect(visual, frames.sizes, min_confidence)
 
-    def ask(self, image: "Path | str | np.ndarray", question: str) -> Prediction:
+    def ask(self, image: Path | str | np.ndarray, question: str) -> Prediction:
         """Answer a question about an image file, or about height × width × RGB bytes.
 
         Returns:
@@ -213,4 +226,6 @@ def load_model(
         method, model: `FILE.py:CLASS`, for a run that was trained with one. Its folder never says which file to run.
     """
     folder, values = find_model(run, workspace), {"device": device, "method": method, "model": model}
-    return TrainedModel.load(folder, make_config(values, read_card(folder).config))
+    loaded = TrainedModel.load(folder, make_config(values, read_card(folder).config))
+    loaded.learner.workspace = Workspace(workspace).root
+    return loaded

@@ -46,26 +46,26 @@ def _continued(run: Path | str, values: Mapping[str, Any], workspace: Workspace)
         raise UsageError(f"--from keeps the run's {changed[0].rpartition('.')[2]}; leave that setting out.")
     if folder.name == MODEL and (last := RunFolder(folder.parent).last_checkpoint()) and (last / SAMPLES).exists():
         folder = last
-    trained = TrainedModel.load(folder, config)
-    if trained.learner.reads_earlier:
+    trained_model = TrainedModel.load(folder, config)
+    if trained_model.learner.reads_earlier:
         raise UsageError(f"{config.method} needs all stages' data; name them all instead of using --from.")
-    if trained.learner.keeps_samples and not (folder / SAMPLES).exists():
+    if trained_model.learner.keeps_samples and not (folder / SAMPLES).exists():
         say("A model folder holds no samples, so the replay memory starts empty; give the whole run to keep it.")
     digests = "".join(file_sha256(file) for file in sorted(folder.iterdir()) if file.is_file())
-    return trained, hashlib.sha256(digests.encode()).hexdigest()[:16]
+    return trained_model, hashlib.sha256(digests.encode()).hexdigest()[:16]
 
 
 def train_and_report(
-    trained: TrainedModel,
+    trained_model: TrainedModel,
     plan: Sequence[PlannedStage],
     workspace: Workspace,
     out: Path | str | None = None,
     **options: Any,
 ) -> Path:
     """`run_plan`, and then the run's `report.html`."""
-    run = run_plan(trained, plan, workspace, out, **options)
-    # A run that was resumed or already finished has not left its weights in `trained`.
-    finished = cache(lambda: TrainedModel.load(run / MODEL, trained.learner.config))
+    run = run_plan(trained_model, plan, workspace, out, **options)
+    # A run that was resumed or already finished has not left its weights in `trained_model`.
+    finished = cache(lambda: TrainedModel.load(run / MODEL, trained_model.learner.config))
     with locked(run):
         if not (run / "report.html").exists():
             run_report.write_run_report(run, plan[-1].tests, lambda samples: finished().heatmaps(samples))
@@ -100,15 +100,15 @@ def run_sequence(
     workspace, values = Workspace(workspace), {**(settings or {}), **more}
     if force and start_from and out and find_model(start_from, workspace).is_relative_to(user_path(out)):
         raise UsageError("--out holds the run that --from names; give another folder.")
-    trained, start = (
+    trained_model, start = (
         _continued(start_from, values, workspace) if start_from else (TrainedModel(make_config(values)), None)
     )
-    config, names = trained.learner.config, workspace.stages([names] if isinstance(names, str) else names)
-    if repeated := [stage.name for stage in trained.history.stages if stage.name in names]:
+    config, names = trained_model.learner.config, workspace.stages([names] if isinstance(names, str) else names)
+    if repeated := [stage.name for stage in trained_model.history.stages if stage.name in names]:
         raise UsageError(f"The run has already learned a stage '{repeated[0]}'; build new data under another --name.")
     if values.get("preset") not in (None, config.preset):
         say(f"{config.model_name or config.name} has no use for the preset {values['preset']}.")
     if config.model:
         announce(config, f"Training {config.name}")
-    plan = plan_datasets(names, workspace, earlier_tests(trained, workspace))
-    return train_and_report(trained, plan, workspace, out, start=start, force=force, on_stage=on_stage)
+    plan = plan_datasets(names, workspace, earlier_tests(trained_model, workspace))
+    return train_and_report(trained_model, plan, workspace, out, start=start, force=force, on_stage=on_stage)

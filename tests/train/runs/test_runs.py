@@ -71,7 +71,7 @@ def test_a_run_goes_on_exactly_after_a_kill(stages, train, tmp_path, capsys):
     process.kill()
     assert process.wait() != 0
     assert outcome(train("run", later_epochs=20)) == outcome(train("unbroken", later_epochs=20))
-    assert "Going on after stage" in capsys.readouterr().err
+    assert "Resuming after stage" in capsys.readouterr().err
 
 
 def test_a_finished_run_is_neither_repeated_nor_overwritten(train, monkeypatch):

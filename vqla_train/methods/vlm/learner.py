@@ -86,7 +86,6 @@ class VisionLanguageModel(Learner):
         super().__init__(config, device)
         settings, self.known = self.settings, _Known()
         self.boxes = settings.boxes or _family(settings.vlm)
-        self.cache: Path | None = None
         if settings.endpoint:
             require_consent(chat_url(settings.endpoint))
 
@@ -121,7 +120,6 @@ class VisionLanguageModel(Learner):
         known.wordings |= vocabulary.questions
         for pair in pairs:
             known.types[pair.type] = known.types.get(pair.type, False) or pair.box is not None
-        self.cache = context.workspace and context.workspace / CACHE
 
     def _understand(self, text: str) -> Question:
         """The question in plain English, with its type."""
@@ -167,7 +165,9 @@ class VisionLanguageModel(Learner):
         workers = self.settings.workers if self.settings.endpoint else 1
         with progress_bar("Replies", len(questions)) if many else nullcontext(lambda count: None) as advance:
             prompts = list(map(self._prompt, questions))
-            replies = ask_all(self.replier, queries.pictures, prompts, workers, self.cache, advance)
+            replies = ask_all(
+                self.replier, queries.pictures, prompts, workers, self.workspace and self.workspace / CACHE, advance
+            )
         predictions = list(map(self._prediction, queries.ids, questions, replies))
         if self.boxes != NO_BOXES:
             self._add_boxes(predictions, replies, queries.sizes)
