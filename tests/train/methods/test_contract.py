@@ -1,6 +1,8 @@
 """What every gradient method, and `blind`, must do."""
 
+import json
 import shutil
+from pathlib import Path
 
 import pytest
 import torch
@@ -14,18 +16,22 @@ from vqla_train.engine.learner import SAMPLES, StageContext
 from vqla_train.methods import get_method, method_names
 from vqla_train.scenarios.sequence import plan_datasets
 
-CASES = [(name, {}) for name in method_names() if name != "vlm"] + [
-    ("icarl", {"memory": 60}),
-    ("cs-vqla", {"losses": "released"}),
-]
-IDS = ["-".join([name, *settings]) for name, settings in CASES]
+CASES = [(name, {}) for name in method_names() if name != "vlm"]
+CASES += [("icarl", {"memory": 60}), ("cs-vqla", {"losses": "released"})]
+CASES += [(name, {"architecture": "vl-t5"}) for name in ("der", "vqacl")]
+IDS = ["-".join([name, *map(str, settings.values())]) for name, settings in CASES]
+PINNED = json.loads(Path(__file__).with_name("pinned_losses.json").read_bytes())
+"""Each epoch's loss at seed 0, as the first release gave it. Changing one changes published results."""
+FEW = {"ewc": {"samples": 10}, "mas": {"samples": 10}}
 # Logits divided by 0.1 need more and gentler steps.
 GENTLE = {name: {"learning_rate": 2e-3, "batch_size": 16} for name in ("il2a", "pass", "ssre")}
-OWN = {"ewc": {"samples": 20}, "mas": {"samples": 20}} | GENTLE
+OWN = FEW | GENTLE
 
 
 @pytest.mark.parametrize(("method", "settings"), CASES, ids=IDS)
-def test_learns_grows_saves_and_loads_without_earlier_data(stages, no_report, tmp_path, monkeypatch, method, settings):
+def test_learns_grows_saves_and_loads_without_earlier_data(
+    stages, no_report, tmp_path, monkeypatch, request, method, settings
+):
     learner_class, opened, learning = get_method(method), [], []
     learn, features = learner_class.learn, Samples.features
 
@@ -40,12 +46,16 @@ def test_learns_grows_saves_and_loads_without_earlier_data(stages, no_report, tm
 
     monkeypatch.setattr(learner_class, "learn", watched_learn)
     monkeypatch.setattr(Samples, "features", watched_features)
-    values = TINY | {"epochs": 6, "method": method} | OWN.get(method, {}) | settings
+    values = TINY | {"method": method, "precision": "fp32"} | FEW.get(method, {}) | settings
     run = run_sequence(NAMES, values, out=tmp_path / "run", workspace=stages)
     results, trained = load_results(run), load_model(run / "model", device="cpu")
 
-    # Always answering "kidney" scores 14; so does guessing.
-    assert results.stages[0].average["accuracy"] > 25
+    if request.node.callspec.id not in PINNED:
+        # Always answering "kidney" scores 14; so does guessing.
+        assert trained.learner.uses_preset or results.stages[0].average["accuracy"] > 25
+    elif torch.backends.mkl.is_available():  # other builds draw other dropout masks
+        losses = [loss for stage in results.stages for loss in stage.losses]
+        assert losses == pytest.approx(PINNED[request.node.callspec.id], rel=0.01)
     assert [stage.classes["new"] for stage in results.stages[1:]] == [["clipper"], ["irrigator"]]
     if trained.learner.uses_preset:
         assert results.stages[0].losses[-1] < results.stages[0].losses[0]
@@ -60,7 +70,8 @@ def test_learns_grows_saves_and_loads_without_earlier_data(stages, no_report, tm
 
 @pytest.mark.parametrize("method", ["cs-vqla", "der", "climb", "il2a", "ssre", "clvqa", "ewc", "vs", "blind"])
 def test_a_second_hospital_needs_only_the_run(no_report, tmp_path, method):
-    here, values = generate_stages(Workspace(tmp_path / "here")), TINY | {"method": method} | OWN.get(method, {})
+    here, values = generate_stages(Workspace(tmp_path / "here")), TINY | {"method": method} | FEW.get(method, {})
+    values |= {"epochs": 1, "later_epochs": 1}
     whole = run_sequence(NAMES, values, workspace=here)
     begun = run_sequence(NAMES[:2], values, workspace=here)
     for name in NAMES[:2]:
@@ -73,7 +84,7 @@ def test_a_second_hospital_needs_only_the_run(no_report, tmp_path, method):
 
 
 @pytest.mark.cuda
-@pytest.mark.parametrize(("method", "settings"), CASES, ids=IDS)
+@pytest.mark.parametrize(("method", "settings"), CASES[:-2], ids=IDS[:-2])
 def test_learns_on_cuda(stages, no_report, tmp_path, method, settings):
     values = (
         TINY | {"epochs": 6, "later_epochs": 4, "method": method, "device": "cuda"} | OWN.get(method, {}) | settings

@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
+from torch.overrides import TorchFunctionMode
 
 from tests.train.tiny import learner_after
 from tools.benchmarks.precision import emulated_bf16
@@ -14,27 +14,29 @@ CASES = [(name, {}) for name in method_names() if get_method(name).uses_preset a
 CASES += [("icarl", {"memory": 30}), ("der", {"architecture": "vl-t5"}), ("vqacl", {"architecture": "vl-t5"})]
 IDS = ["-".join([name, *map(str, settings.values())]) for name, settings in CASES]
 # Each of these needs a tensor's values on the host, or copies values from it.
-WAITING = {"_local_scalar_dense", "nonzero", "masked_select", "_unique2", "bincount", "equal", "lift_fresh"}
+WAITING = {"item", "tolist", "__bool__", "__int__", "__float__", "__index__", "nonzero", "masked_select", "unique"}
+WAITING |= {"bincount", "equal", "tensor", "new_tensor", "cpu", "numpy"}
 
 
-class Waits(TorchDispatchMode):
+class Waits(TorchFunctionMode):
     def __init__(self):
         super().__init__()
         self.found = set()
 
-    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
-        name = operation.overloadpacket.__name__
-        by_mask = name.startswith("index") and isinstance(args[1], list)
-        if name in WAITING or (by_mask and any(index is not None and index.dtype == torch.bool for index in args[1])):
+    def __torch_function__(self, function, types, args=(), kwargs=None):
+        name = function.__name__
+        index = args[1] if name in ("__getitem__", "__setitem__") else ()
+        parts = index if isinstance(index, tuple) else (index,)
+        if name in WAITING or any(isinstance(part, torch.Tensor) and part.dtype == torch.bool for part in parts):
             self.found.add(name)
-        return operation(*args, **(kwargs or {}))
+        return function(*args, **(kwargs or {}))
 
 
 def test_the_watch_sees_a_wait():
     values = torch.randn(4)
     with Waits() as waits:
         values[values > 0].sum().item()
-    assert waits.found == {"index", "_local_scalar_dense"}
+    assert waits.found == {"__getitem__", "item"}
 
 
 @pytest.mark.parametrize(("method", "settings"), CASES, ids=IDS)

@@ -31,8 +31,9 @@ SMALL = {
 # The papers' weights are for their own losses and sizes.
 GENTLE = {"tau": 1, "feature_weight": 0.1, "prototype_weight": 2}
 STRENGTHS = {
-    "cs-vqla": {"beta": 3000, "gamma": 0.1}, "icarl": {"memory": 24}, "ewc": {"lambda": 1e6, "samples": 8},
-    "clvqa": {"hidden_share": 0.5}, "mas": {"lambda": 100, "samples": 8}, "pass": GENTLE, "il2a": GENTLE | {"eta": 0.01}, "ssre": GENTLE,
+    "cs-vqla": {"beta": 3000, "gamma": 0.1}, "icarl": {"memory": 24}, "clvqa": {"hidden_share": 0.5},
+    "ewc": {"lambda": 1e6, "samples": 8}, "mas": {"lambda": 100, "samples": 8},
+    "pass": GENTLE, "il2a": GENTLE | {"eta": 0.01}, "ssre": GENTLE,
 }  # fmt: skip
 METHODS = [name for name in method_names() if get_method(name).uses_preset and name != "ft"]
 

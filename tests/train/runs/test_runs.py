@@ -2,17 +2,21 @@
 
 import errno
 import json
+import logging
 import shutil
 import subprocess
 import sys
 import time
 
+import numpy as np
 import pytest
+import torch
+from PIL import Image
 
 from tests.train.tiny import NAMES, TINY, flags, generate_stages, learner_after
 from tools.benchmarks.train_data import generate_dataset
 from vqla_data import VqlaError, build_dataset
-from vqla_train import load_results, run_sequence
+from vqla_train import evaluate, load_model, load_results, run_sequence
 from vqla_train.core import tensors
 from vqla_train.core.results import load_predictions
 from vqla_train.core.stage import Stage
@@ -30,7 +34,10 @@ def outcome(run):
 
 @pytest.fixture
 def train(stages, tmp_path):
-    return lambda out, **changes: run_sequence(NAMES, TINY | changes, out=tmp_path / out, workspace=stages)
+    def run(out, force=False, **changes):
+        return run_sequence(NAMES, TINY | changes, out=tmp_path / out, force=force, workspace=stages)
+
+    return run
 
 
 def test_the_seed_decides_the_results_and_streaming_does_not(train):
@@ -82,6 +89,72 @@ def test_a_finished_run_is_neither_repeated_nor_overwritten(train, monkeypatch):
     with pytest.raises(VqlaError, match=r"differs in settings\.gamma"):
         train("run", gamma=1)
     assert (run / "results.json").read_bytes() == before
+
+
+def test_force_replaces_a_run_and_keeps_the_user_s_files(train):
+    run = train("run", later_epochs=1)
+    (run / "notes.txt").write_text("mine", encoding="utf-8")
+    assert len(load_results(str(train("run", force=True))).stages[1].losses) == 2
+    assert (run / "notes.txt").exists()
+
+
+def test_a_run_s_identity_holds_only_what_it_uses(stages, capsys):
+    def name(**values):
+        return run_sequence(["one"], values, workspace=stages).name
+
+    assert name(method="blind") == name(method="blind", preset="paper", epochs=7, device="cuda")
+    assert "blind has no use for epochs" in capsys.readouterr().err
+    assert name(**TINY) == name(**TINY, feature_gb=0, cuda_graphs=False) != name(**TINY, seed=1)
+
+
+def test_a_library_call_leaves_the_process_alone(stages, train, capsys, monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setattr(logging.getLogger("vqla"), "disabled", True)
+    before = torch.get_rng_state()
+    evaluate(train("run"), workspace=stages)
+    assert torch.equal(torch.get_rng_state(), before)
+    assert not capsys.readouterr().err
+    assert run_sequence(["one"], method="blind", out="~/x", workspace=stages) == tmp_path / "x"
+    assert load_results("~/x").method == "blind"
+
+
+def test_a_loss_that_blows_up_stops_the_run(train, tmp_path):
+    with pytest.raises(VqlaError, match=r"loss grew from .* lower the learning rate"):
+        train("run", learning_rate=3)
+    assert not (tmp_path / "run/results.json").exists()
+
+
+def test_evaluate_gives_no_other_average_for_a_missing_dataset(workspace):
+    run = run_sequence(NAMES, method="blind", workspace=generate_stages(workspace))
+    shutil.rmtree(workspace.dataset("two"))
+    with pytest.raises(VqlaError, match="two cannot be scored"):
+        evaluate(run)
+    assert list(evaluate(run, ["one"]).final.datasets) == ["one"]
+
+
+@pytest.mark.parametrize("method", ["ft", "blind"])
+def test_a_class_is_the_same_in_any_spelling(workspace, method):
+    for name, tools in {"one": ["Grasper", "Needle Driver"], "two": ["grasper", "needle_driver"]}.items():
+        generate_dataset(workspace, name, tools, {"train": 12, "test": 4}, channels=16, in_view=1)
+    run = run_sequence(["one", "two"], TINY, method=method)
+    classes = load_results(run).stages[1].classes
+    assert {"Grasper", "Needle Driver"} <= set(classes["overlapping"])
+    if method == "ft":
+        answers = load_model(run).learner.model.answers
+        assert "Grasper" in answers and "grasper" not in answers and "needle_driver" not in answers
+
+
+def test_ask_draws_its_question_and_overwrites_no_other_file(stages, cli, tmp_path):
+    run = run_sequence(["one"], method="blind", workspace=stages)
+    frame, out = tmp_path / "frame.png", tmp_path / "answer.png"
+    Image.new("RGB", (320, 240), "darkred").save(frame)
+    before, drawn = frame.read_bytes(), []
+    for question in ("Where is hook located?", "Where is stapler located?"):
+        assert cli("vqla-train", "ask", run, frame, question, "--out", out).returncode == 0
+        drawn.append(np.asarray(Image.open(out))[240:])
+    assert drawn[0].size and not np.array_equal(*drawn)
+    assert cli("vqla-train", "ask", run, out, "Where is hook located?", "--out", frame).returncode == 1
+    assert frame.read_bytes() == before
 
 
 def test_a_folder_of_other_files_is_left_alone(train, tmp_path):
