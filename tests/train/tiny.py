@@ -2,7 +2,7 @@
 
 from tools.benchmarks.train_data import generate_dataset
 from vqla_train.engine.learner import StageContext
-from vqla_train.runs.settings import make_config
+from vqla_train.runs.settings import full_key, make_config
 from vqla_train.runs.trained_model import TrainedModel
 from vqla_train.scenarios.sequence import plan_datasets
 
@@ -21,13 +21,18 @@ def generate_stages(workspace):
     return workspace
 
 
+def tiny(**settings):
+    """`settings`, over those of `TINY` that their method and model have."""
+    return {key: value for key, value in TINY.items() if full_key(key, TINY | settings)} | settings
+
+
 def flags(**changes):
     return [word for key, value in (TINY | changes).items() for word in ("--set", f"{key}={value}")]
 
 
 def learner_after(workspace, method, stages, **settings):
     """The learner after some stages, and the whole plan."""
-    learner = TrainedModel(make_config(TINY | {"method": method} | settings)).learner
+    learner = TrainedModel(make_config(tiny(method=method, **settings))).learner
     plan = plan_datasets(NAMES, workspace)
     for step in plan[:stages]:
         learner.learn(step.stage, StageContext())

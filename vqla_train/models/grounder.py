@@ -10,7 +10,6 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional as F
-from torchvision.ops import nms
 
 from vqla_data.schema import Box
 from vqla_train.core.batch import Batch
@@ -217,6 +216,8 @@ class Grounder(Classifier):
 
     def _objects(self, corners: Tensor, heatmaps: Tensor, min_confidence: float) -> list[Detection]:
         """One frame's objects, best first, from P × 4 corners and P × classes probabilities."""
+        from torchvision.ops import nms  # importing it takes seconds, which `ask` need not wait
+
         if not self.objects:
             return []
         (confidences, classes), boxes, found = heatmaps.max(-1), from_corners(corners), []

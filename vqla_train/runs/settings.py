@@ -13,7 +13,7 @@ from vqla_data.progress import say
 from vqla_data.schema import Record
 from vqla_data.store.outputs import user_path
 from vqla_data.store.records import explain
-from vqla_train.core.code import split_reference
+from vqla_train.core.code import split_reference, without_folder
 from vqla_train.core.registry import absolute
 from vqla_train.engine.config import RunConfig, TrainConfig
 from vqla_train.methods import get_method
@@ -127,9 +127,13 @@ def _by_full_key(values: Mapping[str, Any], choices: Mapping[str, Any]) -> dict[
             unused.append(key)
         elif key.rpartition(".")[2] in ("composition", "fold", "groups"):
             raise UsageError(f"The setting '{key}' needs --scenario vqacl.")
+        elif "model" in choices and full_key(key, {"method": "ft", "preset": "small"}):
+            raise UsageError(
+                f"{without_folder(choices['model'])} has no setting '{key}'; for VisualBERT's, add --preset small."
+            )
         else:
             names = (known.rpartition(".")[2].rstrip("_") for known in keys)
-            learner = f"{method} on {choices['model']}" if "model" in choices else method
+            learner = f"{method} on {without_folder(choices['model'])}" if "model" in choices else method
             raise UsageError(f"{learner} has no setting '{key}'. {nearest(key.rpartition('.')[2], names)}")
     if unused:
         say(f"{method} has no use for {first_few(unused, 20)}.")

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from tests.train.tiny import NAMES, TINY, generate_stages, learner_after
+from tests.train.tiny import NAMES, TINY, generate_stages, learner_after, tiny
 from vqla_data import Workspace
 from vqla_train import evaluate, load_model, load_results, run_sequence
 from vqla_train.core.results import load_predictions
@@ -18,6 +18,7 @@ from vqla_train.scenarios.sequence import plan_datasets
 
 CASES = [(name, {}) for name in method_names() if name != "vlm"]
 CASES += [("icarl", {"memory": 60}), ("cs-vqla", {"losses": "released"})]
+CASES += [(name, {"model": "grounder"}) for name in ("cs-vqla", "der", "clvqa")]
 CASES += [(name, {"architecture": "vl-t5"}) for name in ("der", "vqacl")]
 IDS = ["-".join([name, *map(str, settings.values())]) for name, settings in CASES]
 PINNED = json.loads(Path(__file__).with_name("pinned_losses.json").read_bytes())
@@ -46,7 +47,7 @@ def test_learns_grows_saves_and_loads_without_earlier_data(
 
     monkeypatch.setattr(learner_class, "learn", watched_learn)
     monkeypatch.setattr(Samples, "features", watched_features)
-    values = TINY | {"method": method, "precision": "fp32"} | FEW.get(method, {}) | settings
+    values = tiny(method=method, precision="fp32", **FEW.get(method, {}), **settings)
     run = run_sequence(NAMES, values, out=tmp_path / "run", workspace=stages)
     results, trained = load_results(run), load_model(run / "model", device="cpu")
 
@@ -86,9 +87,7 @@ def test_a_second_hospital_needs_only_the_run(no_report, tmp_path, method):
 @pytest.mark.cuda
 @pytest.mark.parametrize(("method", "settings"), CASES[:-2], ids=IDS[:-2])
 def test_learns_on_cuda(stages, no_report, tmp_path, method, settings):
-    values = (
-        TINY | {"epochs": 6, "later_epochs": 4, "method": method, "device": "cuda"} | OWN.get(method, {}) | settings
-    )
+    values = tiny(method=method, epochs=6, later_epochs=4, device="cuda", **OWN.get(method, {}), **settings)
     run = run_sequence(NAMES, values, out=tmp_path, workspace=stages)
     assert load_results(run).stages[0].average["accuracy"] > 25
     test = plan_datasets(NAMES, stages)[-1].tests[-1]

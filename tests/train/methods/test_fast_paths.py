@@ -12,6 +12,8 @@ from vqla_train.models.encoder_layer import Packing
 
 CASES = [(name, {}) for name in method_names() if get_method(name).uses_preset and name != "joint"]
 CASES += [("icarl", {"memory": 30}), ("der", {"architecture": "vl-t5"}), ("vqacl", {"architecture": "vl-t5"})]
+GROUNDED = ("cs-vqla", "der", "clvqa", "vqacl", "climb", "ssre", "il2a")
+CASES += [(name, {"model": "grounder"}) for name in GROUNDED]
 IDS = ["-".join([name, *map(str, settings.values())]) for name, settings in CASES]
 # Each of these needs a tensor's values on the host, or copies values from it.
 WAITING = {"item", "tolist", "__bool__", "__int__", "__float__", "__index__", "nonzero", "masked_select", "unique"}
@@ -43,7 +45,7 @@ def test_the_watch_sees_a_wait():
 def test_a_later_step_agrees_in_bf16_and_never_waits_for_values(stages, monkeypatch, method, settings):
     few = {"samples": 4} if method in ("ewc", "mas") else {}
     learner, plan = learner_after(stages, method, 1, epochs=1, precision="fp32", **few, **settings)
-    batch = next(learner.prepare(plan[1].stage).batches(8))
+    batch = next(learner.prepare(plan[1].stage).batches(16))
 
     def loss():
         torch.manual_seed(0)

@@ -1,8 +1,7 @@
-from importlib.resources import files
+from pathlib import Path
 
 import pytest
 
-from vqla_data import UsageError
 from vqla_train.runs.settings import gather, make_config, read_config_file
 from vqla_train.workflows.compare_variants import make_variants
 
@@ -43,21 +42,18 @@ def test_a_wrong_call_exits_2_and_names_the_cause(cli, arguments, message):
     assert (result.returncode, message in result.stderr) == (2, True), result.stderr
 
 
-def test_a_sweep_applies_to_the_methods_that_have_the_setting():
-    variants = make_variants([{"method": "ft"}, {"method": "cs-vqla"}], {"gamma": "5, 10", "epochs": 2})
-    assert [variant.label for variant in variants] == ["ft", "cs-vqla gamma=5", "cs-vqla gamma=10"]
-    assert variants[0].values == {"method": "ft", "epochs": 2}
-    with pytest.raises(UsageError, match="gamma"):
-        make_variants([{"method": "ft"}], {"gamma": 1})
+def test_the_later_spelling_counts_and_a_preset_named_after_a_model_is_that_model_s():
+    assert make_config(gather(None, ["train.epochs=3", "epochs=4"])).train.epochs == 4
+    assert make_config({"preset": "grounder"}).model_name == "grounder"
+    assert make_config({"model": "vl-t5", "device": "cpu"}).preset == "small"
+    blind = make_config({"method": "blind"})
+    assert (blind.preset, blind.model, blind.train) == (None, None, None)
 
 
-@pytest.mark.parametrize(
-    ("name", "rows"),
-    [("tables-1-2", 10), ("table-3", 7), ("temperatures", 10), ("loss-weights", 4), ("all-methods", 21)],
-)
-def test_shipped_configs_give_distinct_valid_runs(name, rows):
-    values = read_config_file(files("vqla_train") / "configs" / f"{name}.toml")
-    listed = [{"method": method} for method in values.get("methods", [])] + values.get("variants", [])
-    variants = make_variants(listed, {"preset": values["preset"]})
-    assert len({make_config(variant.values).model_dump_json() for variant in variants}) == rows
+@pytest.mark.parametrize("name", ["tables-1-2", "table-3", "temperatures", "loss-weights", "all-methods"])
+def test_shipped_configs_give_distinct_valid_runs(name):
+    values = read_config_file(Path(name))
+    listed = values.get("methods", []) + values.get("variants", [])
+    variants = make_variants(listed, [{"preset": values["preset"]}])
+    assert len({make_config(variant.settings).model_dump_json() for variant in variants}) == len(listed)
     assert values.get("against", variants[0].label) in [variant.label for variant in variants]
