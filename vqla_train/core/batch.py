@@ -9,17 +9,18 @@ from torch.nn import functional as F
 
 def is_frame_column(name: str) -> bool:
     """Whether a column has a row for each frame. The others have one for each question."""
-    return name in ("visual", "regions") or name.startswith(("object_", "frame_"))
+    return name in ("visual", "pixels", "regions") or name.startswith(("object_", "frame_"))
 
 
 class Batch(dict[str, Tensor]):
     """Q questions about F frames. Boxes are centre x, centre y, width and height, from 0 to 1.
 
     Always:
-        visual         F × patches × channels, float16, row by row. For a model that reads pixels: F × H × W × 3 bytes
+        visual         F × patches × channels, float16, row by row
         frame          Q: the index of each question's frame
         tokens         Q × length: what `Model.tokenize` gave; by default word indices, with 0 for padding
         regions        F × patches × 4: the corners of imported region features, if there are any
+        pixels         F × height × width × 3 bytes, for a model that has `pixel_epochs`
     In training:
         label          Q: the index of the answer in `Model.answers`
         box, has_box   Q × 4, and Q: 1.0 where the box is real

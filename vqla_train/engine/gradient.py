@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from vqla_data.errors import UsageError, VqlaError
-from vqla_data.features.recipe import Recipe, recipe_for
+from vqla_data.features.recipe import IMPORTED, Recipe, recipe_for
 from vqla_data.runtime.devices import autocast_dtype
 from vqla_data.schema import Box, Prediction
 from vqla_data.scoring.metrics import mark, summarise
@@ -55,7 +55,6 @@ class Method(Learner):
         assert config.model and config.train, "make_config gives them to a learner that uses a preset"
         self.train_config, self.model_class = config.train, get_model(config.model.architecture)
         self.model_config = self.model_class.Config(**config.model.settings)
-        self.picture_size = self.model_config.picture_size()
         self.looks_once = self.model_class.batch_unit == "frames"
         super().__init__(config, device)
         self.stages: list[str] = []
@@ -137,7 +136,7 @@ class Method(Learner):
 
     def choose_recipe(self) -> Recipe | None:
         backbone = self.config.backbone or self.model_class.presets[str(self.config.preset)].backbone
-        return None if backbone == "none" or self.picture_size else recipe_for(backbone)
+        return None if backbone == "none" else recipe_for(backbone)
 
     def code(self) -> str:
         return code_digest(type(self), self.model_class)
@@ -150,7 +149,16 @@ class Method(Learner):
         if self.recipe:
             features = samples.features(self.recipe)
             return FeatureGrid(*features.grid, features.shape[1])
-        return FeatureGrid(*self.picture_size, 3) if self.picture_size else NO_IMAGE
+        return NO_IMAGE
+
+    def _build(self, grid: FeatureGrid, words: Words) -> Model:
+        self.model = self.model_class(self.model_config, grid, words)
+        if self.model.pixel_epochs:
+            if self.recipe is None or self.recipe.name == IMPORTED.name:
+                raise UsageError(f"{self.model_name} trains its backbone, so it needs one; set backbone=resnet18.")
+            self.model.attach(self.recipe, self.device)
+        self.picture_size = self.model.picture_size
+        return self.model
 
     def _table(self, queries: Sequence[Queries]) -> SampleTable:
         return SampleTable(self.model, queries, self.device, self.train_config.feature_gb)
@@ -161,7 +169,7 @@ class Method(Learner):
         parts = [*stage.earlier, stage.train]
         if not self.stages or self.reads_earlier:
             words = Words.named(self.model_config.tokenizer)
-            self.model = self.model_class(self.model_config, self._grid(stage.train), words)
+            self._build(self._grid(stage.train), words)
         self.old_classes = len(self.model.answers)
         self.equip(len(self.stages))
         scenes = [labelled_scenes(part, stage) for part in parts if self.model.reads_objects]
@@ -280,7 +288,7 @@ class Method(Learner):
         # Format version 1 has patches × channels, and models that need no more.
         grid = FeatureGrid(*notes["grid"]) if "grid" in notes else FeatureGrid(1, *notes["visual_shape"])
         with own_randomness(self.device):
-            self.model = model = self.model_class(self.model_config, grid, words)
+            model = self._build(grid, words)
             model.answers, model.subjects = notes["answers"], notes["subjects"]
             model.objects = [(kind, name) for kind, name in notes.get("objects", [])]
             model.labels = {(kind, name): row for kind, name, row in notes.get("labels", [])}

@@ -60,7 +60,7 @@ class Learner(ABC):
         """The learner's own settings, which `--set` changes. A subclass declares `settings: Settings` for mypy."""
 
     picture_size: tuple[int, int] | None = None
-    """The height and width at which it reads pixels in place of features."""
+    """The height and width at which it reads pixels; `detect` then takes those in place of features."""
     workspace: Path | None = None
     """The workspace's folder, for what is worth keeping across runs."""
     looks_once: bool = True

@@ -18,6 +18,7 @@ from vqla_train.engine.config import TrainConfig
 from vqla_train.engine.learner import StageContext
 from vqla_train.engine.step import Stepper
 from vqla_train.engine.table import SampleTable
+from vqla_train.models.base import Model
 
 EPOCH_FILE = "epoch.safetensors"
 # A checkpoint of the `paper` model takes longer to write than a GPU takes for an epoch. So an epoch is saved
@@ -90,7 +91,7 @@ def _diverged(how: str) -> VqlaError:
 
 
 def fit(
-    model: nn.Module,
+    model: Model,
     stepper: Stepper,
     table: SampleTable,
     schedule: Schedule,
@@ -114,7 +115,8 @@ def fit(
             reseed(table.device, *schedule.seed, "epoch", epoch)
             model.train()
             total = torch.zeros((), device=table.device)
-            for step, batch in enumerate(table.epoch(size, few_shapes=stepper.capture), epoch * steps):
+            batches = table.epoch(size, stepper.capture, pixels=epoch >= schedule.epochs - model.pixel_epochs)
+            for step, batch in enumerate(batches, epoch * steps):
                 total += stepper(batch, schedule.rate(step, schedule.epochs * steps))
                 if step == 0:
                     progress.first_loss = total.item()

@@ -10,7 +10,8 @@ from vqla_train.core.batch import Batch
 from vqla_train.engine.config import TrainConfig
 
 WARM_UP_STEPS = 2
-Shapes = tuple[int, int]
+Shapes = tuple[int, int, int]
+"""A batch's questions, frames and columns."""
 
 
 class Stepper:
@@ -38,7 +39,7 @@ class Stepper:
         self.rate.fill_(rate)
         if self._stream is None:
             return self._step(batch)
-        shapes = batch.size, batch.frames
+        shapes = batch.size, batch.frames, len(batch)
         if shapes not in self._graphs:
             self._seen[shapes] += 1
             if self._seen[shapes] <= WARM_UP_STEPS:

@@ -23,9 +23,11 @@ BatchFunction = Callable[[Batch], dict[str, Tensor]]
 class Visuals:
     """The features, or the pixels, of the distinct frames that some queries ask about."""
 
-    def __init__(self, model: Model, parts: Sequence[Queries], device: str, gigabytes: float | None) -> None:
-        self.parts, self.device, self.picture_size = parts, device, model.config.picture_size()
-        self.shape = tuple(model.grid) if self.picture_size else (model.grid.patches, model.grid.channels)
+    def __init__(
+        self, model: Model, parts: Sequence[Queries], device: str, gigabytes: float | None, pixels: bool = False
+    ) -> None:
+        self.parts, self.device, self.picture_size = parts, device, model.picture_size if pixels else None
+        self.shape = (*self.picture_size, 3) if self.picture_size else (model.grid.patches, model.grid.channels)
         self.dtype = torch.uint8 if self.picture_size else torch.float16
         wanted = np.array([(index, row, at) for index, part in enumerate(parts) for at, row in enumerate(part.rows)])
         _, first, places = np.unique(wanted[:, :2], axis=0, return_index=True, return_inverse=True)
@@ -49,10 +51,10 @@ class Visuals:
         found = torch.zeros(len(wanted), *self.shape, dtype=self.dtype)
         for index, part in enumerate(self.parts):
             if (here := wanted[:, 0] == index).any():
-                if part.features is not None:
-                    found.numpy()[here] = part.features.read(wanted[here, 1].tolist())
-                elif self.picture_size:
+                if self.picture_size:
                     found.numpy()[here] = [part.pictures[at].load(self.picture_size) for at in wanted[here, 2]]
+                elif part.features is not None:
+                    found.numpy()[here] = part.features.read(wanted[here, 1].tolist())
         return found
 
     def regions(self) -> Tensor | None:
@@ -91,8 +93,9 @@ class SampleTable:
     def __init__(self, model: Model, parts: Sequence[Queries], device: str, feature_gb: float | None = None) -> None:
         self.device, self.by_frames = device, model.batch_unit == "frames"
         self.visuals = Visuals(model, parts, device, feature_gb)
+        self.pictures = Visuals(model, parts, device, feature_gb, pixels=True) if model.picture_size else None
         self.columns = Batch()
-        """A batch's columns but for `visual`, on the device. A column that a method adds arrives in every batch."""
+        """A batch's columns but for `visual` and `pixels`, on the device. A method may add its own."""
         tokens = model.tokenize([text for part in parts for text in part.questions])
         self.add(tokens=tokens, frame=self.visuals.frame_of)
         if (regions := self.visuals.regions()) is not None:
@@ -128,15 +131,15 @@ class SampleTable:
         """The batches in an epoch."""
         return -(-(self.frames if self.by_frames else len(self)) // size)
 
-    def epoch(self, size: int, few_shapes: bool = False) -> Iterator[Batch]:
+    def epoch(self, size: int, few_shapes: bool = False, pixels: bool = True) -> Iterator[Batch]:
         """Shuffled batches. With `few_shapes`, which CUDA graphs need, a few questions are repeated to fill each."""
         batches = self.shuffled(size)
         if few_shapes and self.by_frames:
             fills = (torch.randint(len(index), (-len(index) % QUESTION_MULTIPLE,)) for index in batches)
             batches = [torch.cat([index, index[fill]]) for index, fill in zip(batches, fills, strict=True)]
-        return self._load(batches, self.by_frames)
+        return self._load(batches, self.by_frames, pixels)
 
-    def _load(self, batches: Sequence[Tensor], once: bool) -> Iterator[Batch]:
+    def _load(self, batches: Sequence[Tensor], once: bool, pixels: bool = True) -> Iterator[Batch]:
         """Unless `once`, each question has a copy of its frame, which gives batches of one size the same shapes."""
         asked = (self.visuals.frame_of[questions] for questions in batches)
         found = (
@@ -144,5 +147,7 @@ class SampleTable:
         )
         frames, places = zip(*found, strict=True)
         indices = (_on_device(index, self.device) for index in (batches, frames, places))
+        pictures = self.pictures.stream(frames) if self.pictures and pixels else None
         for *index, visual in zip(*indices, self.visuals.stream(frames), strict=True):
-            yield self.columns.gather(*index).plus(visual=visual)
+            batch = self.columns.gather(*index).plus(visual=visual)
+            yield batch.plus(pixels=next(pictures)) if pictures else batch

@@ -12,6 +12,7 @@ MODELS: "Registry[Model]" = Registry(
     "vqla_train.models.base:Model",
     {
         "grounder": "grounder:Grounder",
+        "tuned-grounder": "tuned_grounder:TunedGrounder",
         "visualbert": "visual_bert:VisualBert",
         "vl-t5": "vl_t5:VlT5",
     },

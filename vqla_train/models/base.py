@@ -8,6 +8,7 @@ from typing import ClassVar, Literal, NamedTuple, TypeVar
 import torch
 from torch import Tensor, nn
 
+from vqla_data.features.recipe import Recipe
 from vqla_data.questions.names import fold
 from vqla_data.questions.templates import answer_class
 from vqla_data.schema import QAPair, SceneObject
@@ -24,7 +25,7 @@ NOTHING: Mapping[str, Tensor] = MappingProxyType({})
 
 
 class FeatureGrid(NamedTuple):
-    """The shape of a frame's features. For a model that reads pixels: the picture's height, width and 3."""
+    """The shape of a frame's features."""
 
     rows: int
     columns: int
@@ -97,6 +98,8 @@ class Model(nn.Module, ABC):
         """These three only grow, and hold each class once, as it was first spelled."""
         self.labels: dict[tuple[str, str], int] = {}
         """The index in `answers` of each class, which is a kind and a folded name."""
+        self.picture_size: tuple[int, int] | None = None
+        """For a model that reads pixels: their height and width."""
         self.context: nn.Module | None = None
         """A method's module from (Encoding, Batch) to the Encoding that the model goes on with instead."""
         self.extras = nn.ModuleDict()
@@ -116,7 +119,11 @@ class Model(nn.Module, ABC):
         """From `visual`, `frame` and `tokens` alone."""
 
     def detect(self, visual: Tensor, min_confidence: float) -> list[list[Detection]]:
-        """Optional: each frame's objects, best first, with corners from 0 to 1, from F × patches × channels."""
+        """Optional: each frame's objects, best first, with corners from 0 to 1.
+
+        Args:
+            visual: A batch's `visual` or, for a model that reads pixels, its `pixels`.
+        """
         raise NotImplementedError
 
     # The losses. A step minimises mu × answer_loss + box_scale × (box_loss + extra_loss), and what its method adds.
@@ -134,6 +141,15 @@ class Model(nn.Module, ABC):
         return 0.0
 
     # The inputs
+
+    @property
+    def pixel_epochs(self) -> int:
+        """For a model that reads pixels: in so many of a stage's last epochs, and outside training, it gets them."""
+        return 0
+
+    def attach(self, recipe: Recipe, device: str) -> None:
+        """Called once on a model that reads pixels, with the backbone that gave its features."""
+        self.picture_size = recipe.size
 
     def tokenize(self, questions: Sequence[str]) -> Tensor:
         """questions × length: the column `tokens`. If it is not indices in `words`, also override `known_words`."""

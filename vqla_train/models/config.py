@@ -16,10 +16,6 @@ class ModelConfig(Record):
 
     tokenizer: str = Field("google-bert/bert-base-uncased", description="A hub id, or a folder with tokenizer.json.")
 
-    def picture_size(self) -> tuple[int, int] | None:
-        """Height and width, for a model that reads pixels: `visual` then holds pictures, and nothing is extracted."""
-        return None
-
 
 class TransformerConfig(ModelConfig):
     hidden: int = Field(gt=0, multiple_of=8, description="The width of a token.")

@@ -105,19 +105,17 @@ def test_a_frame_that_test_sets_share_is_looked_at_once(start):
 
 
 def test_a_model_that_reads_pixels_gets_each_picture_cropped_and_resized(manual_model, tmp_path):
-    class Config(get_model(manual_model).Config):
-        def picture_size(self):
-            return 4, 6
-
     pixels = np.zeros((20, 40, 3), np.uint8)
     pixels[:, 20:] = (200, 100, 50)
     Image.fromarray(pixels).save(tmp_path / "frame.png")
     left, right = (Picture(tmp_path / "frame.png", Box(x, 0, x + 20, 20)) for x in (0, 20))
-    model = get_model(manual_model)(Config(), FeatureGrid(4, 6, 3), Words.named(Config().tokenizer))
+    config = get_model(manual_model).Config()
+    model = get_model(manual_model)(config, FeatureGrid(1, 1, 1), Words.named(config.tokenizer))
+    model.picture_size = 4, 6
     queries = Queries(list("abc"), list("abc"), [(20, 20)] * 3, [1, 0, 1], None, pictures=[right, left, right])
     batch = next(SampleTable(model, [queries], "cpu").batches(3))
-    assert batch["visual"].shape == (2, 4, 6, 3)
-    assert batch["visual"][batch["frame"], 0, 0].tolist() == [[200, 100, 50], [0, 0, 0], [200, 100, 50]]
+    assert batch["pixels"].shape == (2, 4, 6, 3)
+    assert batch["pixels"][batch["frame"], 0, 0].tolist() == [[200, 100, 50], [0, 0, 0], [200, 100, 50]]
 
 
 def test_the_one_cycle_schedule_is_pytorch_s():

@@ -35,6 +35,7 @@ STRENGTHS = {
     "ewc": {"lambda": 1e6, "samples": 8}, "mas": {"lambda": 100, "samples": 8},
     "pass": GENTLE, "il2a": GENTLE | {"eta": 0.01}, "ssre": GENTLE,
 }  # fmt: skip
+MODELS = [name for name in model_names() if name != "tuned-grounder"]  # which needs pictures, and has its own tests
 METHODS = [name for name in method_names() if get_method(name).uses_preset and name != "ft"]
 
 
@@ -80,7 +81,7 @@ def accuracy(trained, samples):
 
 
 @pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize("model", [*model_names(), "the manual's"])
+@pytest.mark.parametrize("model", [*MODELS, "the manual's"])
 def test_a_method_learns_and_forgets_less_than_fine_tuning(taught, lessons, manual_model, tmp_path, model, method):
     model = model if model in model_names() else manual_model
     if issubclass(get_method(method), ClassifierMethod) and not issubclass(get_model(model), Classifier):
