@@ -12,10 +12,10 @@ if TYPE_CHECKING:
     from vqla_data.build.validate import validate_dataset as validate_dataset
     from vqla_data.errors import UsageError as UsageError
     from vqla_data.errors import VqlaError as VqlaError
+    from vqla_data.export import export_dataset as export_dataset
     from vqla_data.features.extract import extract_features as extract_features
     from vqla_data.features.recipe import recipe_for as recipe_for
     from vqla_data.features.torch_dataset import FeatureDataset as FeatureDataset
-    from vqla_data.formats.export import export_dataset as export_dataset
     from vqla_data.housekeeping import remove_dataset as remove_dataset
     from vqla_data.housekeeping import rename_dataset as rename_dataset
     from vqla_data.inventory import list_workspace as list_workspace
@@ -29,7 +29,7 @@ __getattr__ = lazy_exports(
     VqlaError="errors",
     Workspace="store.workspace",
     build_dataset="build.pipeline",
-    export_dataset="formats.export",
+    export_dataset="export",
     extract_features="features.extract",
     list_workspace="inventory",
     open_dataset="build.refresh",

@@ -7,11 +7,11 @@ from vqla_data.annotate.refusals import Refused
 from vqla_data.build.clean import Cleaner
 from vqla_data.build.edited_scenes import scene_with
 from vqla_data.build.name_check import ARTICLES
-from vqla_data.build.readers import get_reader
 from vqla_data.questions.choice import TypeChoice
 from vqla_data.questions.names import Names, fold
 from vqla_data.questions.templates import ask, match_template
 from vqla_data.questions.types import STANDARD, TYPES, question_type
+from vqla_data.readers import get_reader
 from vqla_data.schema import NAME_KINDS, Finding, Manifest, QAPair, Record, Scene, Vocabulary
 from vqla_data.store.annotations import Annotations
 from vqla_data.store.labels import EditedObject, Labels, Proposal

@@ -15,8 +15,8 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from vqla_data.audit.pictures import DIGEST_LENGTH, Picture, read_pictures
-from vqla_data.build.readers import get_reader
 from vqla_data.images import IMAGE_SUFFIXES
+from vqla_data.readers import get_reader
 from vqla_data.schema import Frame
 from vqla_data.source.naming import name_key
 from vqla_data.source.operations import operation_key, public_operation

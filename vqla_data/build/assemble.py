@@ -7,12 +7,12 @@ from pathlib import Path
 from vqla_data.audit.card import render_card
 from vqla_data.build import split, tally
 from vqla_data.build.clean import Cleaner
-from vqla_data.build.readers import get_reader
 from vqla_data.errors import UsageError, VqlaError
 from vqla_data.questions.choice import TypeChoice
 from vqla_data.questions.names import Names
 from vqla_data.questions.templates import ask, has_pairs
 from vqla_data.questions.types import presence
+from vqla_data.readers import get_reader
 from vqla_data.schema import (
     FORMAT_VERSION,
     UNKNOWN_VIDEO,

@@ -10,10 +10,10 @@ from pydantic import ValidationError
 
 from vqla_data.build.assemble import assemble
 from vqla_data.build.edits import apply_edits, prepare_to_replace
-from vqla_data.build.readers import get_reader
 from vqla_data.build.replacing import earlier_build
 from vqla_data.errors import UsageError, VqlaError
 from vqla_data.questions.vocabulary_file import load_vocabulary
+from vqla_data.readers import get_reader
 from vqla_data.schema import BuildOptions, Manifest, Split
 from vqla_data.source import Reader, Source
 from vqla_data.source.files import SYNTHETIC_MARKER, printable

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from vqla_data.build.readers import DATASETS, FORMATS
 from vqla_data.cli.common import JsonOption, WorkspaceOption, comma_list, print_json
 from vqla_data.cli.findings import print_findings
+from vqla_data.readers import DATASETS, FORMATS
 
 app = typer.Typer()
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from vqla_data.cli.common import JsonOption, WorkspaceOption, print_json
-from vqla_data.formats.export import EXPORT_FORMATS, export_dataset
+from vqla_data.export import EXPORT_FORMATS, export_dataset
 from vqla_data.vlm.conventions import CONVENTIONS
 
 app = typer.Typer()

@@ -12,6 +12,7 @@ from vqla_data.formats.reading import file_split
 from vqla_data.formats.sheets import read_sheets
 from vqla_data.questions.names import fold
 from vqla_data.schema import Frame, Question, Rule, Scene
+from vqla_data.scoring.predictions import nextqa_id
 from vqla_data.source import UNREADABLE, BadRecord, Reader, Source
 from vqla_data.source.files import is_hidden, walk
 from vqla_data.source.naming import stem
@@ -33,17 +34,13 @@ class _Row(BaseModel):
     type: str
 
 
-def pair_id(video: str, qid: str | int) -> str:
-    return f"{video}:{qid}"
-
-
 def _second_references(source: Source) -> dict[str, str]:
     references: dict[str, str] = {}
     for file in source.files(".json"):
         if "add_reference" in stem(file).lower():
             with source.record(file):
                 videos = TypeAdapter(dict[str, dict[str, str]]).validate_json(source.read_text(file))
-                references |= {pair_id(video, qid): text for video in videos for qid, text in videos[video].items()}
+                references |= {nextqa_id(video, qid): text for video in videos for qid, text in videos[video].items()}
     return references
 
 
@@ -85,7 +82,7 @@ def read(source: Source) -> Iterator[Scene]:
                         collection=source.collection, video=row.video, frame=0, width=row.width, height=row.height
                     )
                     scenes[row.video] = Scene(frame=frame, split=split, templated=False, file=file)
-                scene, id = scenes[row.video], pair_id(row.video, row.qid)
+                scene, id = scenes[row.video], nextqa_id(row.video, row.qid)
                 if scene.file != file:
                     raise BadRecord(TWO_FILES, f"video {row.video} is also in {scene.file}", line)
                 if id in ids:

@@ -10,7 +10,6 @@ from typing import Any
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, FiniteFloat, ValidationError, model_validator
 
 from vqla_data import limits
-from vqla_data.datasets.nextqa import pair_id
 from vqla_data.errors import VqlaError, first_few
 from vqla_data.store.records import explain
 
@@ -18,6 +17,11 @@ EXPECTED = (
     'Each line should be like {"id": "...", "answer": "...", "box": [x1, y1, x2, y2]}, or {"id": "...", "text": "..."}.'
 )
 _SPACE = re.compile(r"\s*")
+
+
+def nextqa_id(video: str, qid: str | int) -> str:
+    """The id of the pair that NExT-QA's files name by its video and `qid`."""
+    return f"{video}:{qid}"
 
 
 class Entry(BaseModel):
@@ -75,7 +79,7 @@ def _entries(text: str) -> Iterator[tuple[str, Any]]:
         elif isinstance(document, _Object) and all(isinstance(value, _Object) for value in document.values()):
             for video, answers in document.entries:
                 for qid, answer in answers.entries:
-                    yield f"video {video}, qid {qid}", {"id": pair_id(video, qid), "answer": answer}
+                    yield f"video {video}, qid {qid}", {"id": nextqa_id(video, qid), "answer": answer}
         else:
             yield f"line {line:,}", document
 

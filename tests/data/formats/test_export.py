@@ -10,11 +10,11 @@ from pycocotools.coco import COCO
 
 from tests.data.formats.files import picture, put
 from vqla_data import VqlaError, build_dataset
+from vqla_data.export import export_dataset
 from vqla_data.features.file import Row, write_features
 from vqla_data.features.fingerprints import Fingerprints
 from vqla_data.features.recipe import RESNET18, Recipe
 from vqla_data.features.store import feature_path
-from vqla_data.formats.export import export_dataset
 from vqla_data.formats.target import Target
 from vqla_data.images import load_image
 from vqla_data.schema import Box

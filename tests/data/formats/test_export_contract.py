@@ -9,11 +9,11 @@ from PIL import Image
 from tests.data.formats.files import put
 from tests.data.formats.labelled import PATIENT, labelled, with_metadata
 from vqla_data import build_dataset
-from vqla_data.build.readers import FORMATS
-from vqla_data.formats.export import EXPORT_FORMATS, export_dataset, get_writer
+from vqla_data.export import EXPORT_FORMATS, export_dataset, get_writer
 from vqla_data.formats.metadata import without_metadata
 from vqla_data.formats.target import EXTRAS
 from vqla_data.images import IMAGE_SUFFIXES, load_image
+from vqla_data.readers import FORMATS
 from vqla_data.scoring.external import score_file
 
 pytestmark = pytest.mark.usefixtures("workspace")

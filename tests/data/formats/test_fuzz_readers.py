@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tests.data.formats.files import coco, cvat, key, picture, put, region, task
-from vqla_data.build.readers import get_reader
+from vqla_data.readers import get_reader
 from vqla_data.schema import BuildOptions, Scene, Vocabulary
 from vqla_data.source import Source
 

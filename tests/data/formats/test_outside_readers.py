@@ -13,7 +13,7 @@ from pycocotools.coco import COCO
 from tests.data.formats.files import boxes, yolo
 from tests.data.formats.labelled import BOXES, labelled
 from vqla_data import build_dataset
-from vqla_data.formats.export import export_dataset
+from vqla_data.export import export_dataset
 
 pytestmark = pytest.mark.usefixtures("workspace")
 # Neither library takes the 1 off all four of VOC's corners.

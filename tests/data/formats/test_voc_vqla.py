@@ -7,7 +7,7 @@ import pytest
 
 from tests.data.building.sources import picture, put, said, voc, xml
 from vqla_data import VqlaError, build_dataset
-from vqla_data.formats.export import export_dataset
+from vqla_data.export import export_dataset
 
 pytestmark = pytest.mark.usefixtures("workspace")
 

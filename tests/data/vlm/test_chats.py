@@ -6,7 +6,7 @@ import pytest
 
 from tests.data.formats.files import errors, picture, put
 from vqla_data import VqlaError, build_dataset
-from vqla_data.formats.export import export_dataset
+from vqla_data.export import export_dataset
 from vqla_data.questions.names import fold
 from vqla_data.questions.templates import question_key
 from vqla_data.scoring.external import score_file

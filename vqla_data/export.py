@@ -46,9 +46,9 @@ def export_dataset(
         boxes: the box convention, for the formats of language models.
         keep_names: write the videos' own names, which may be patients', instead of aliases.
     """
-    from vqla_data.build.readers import get_reader
     from vqla_data.formats.destination import claim
     from vqla_data.formats.target import Target
+    from vqla_data.readers import get_reader
     from vqla_data.schema import FORMAT_VERSION
     from vqla_data.source.source import EXPORT_MARKER
     from vqla_data.store.outputs import user_path
