@@ -81,7 +81,7 @@ class Clvqa(ClassifierMethod):
         if self.stages:
             both = join([both, self._replayed(batch)])
         output = self.model(both)
-        boxes = self.box_losses(output, both)[: batch.size].mean() + self.model.extra_loss(output, both)
+        boxes = self.box_losses(output, both)[: batch.size].mean() + self.extra_term(output, both)
         return self.mu * self.model.answer_loss(output, both).mean() + boxes
 
     def after_stage(self, stage: Stage, table: SampleTable) -> None:

@@ -49,4 +49,4 @@ class DarkReplay(ExperienceReplay):
             self.mu * logit_error(output.logits[:size], matched["stored_logits"]) + self.train_config.box_scale * moved
         )
         learned = (task[size : 2 * size].sum() + settings.beta * task[2 * size :].sum()) / size
-        return learned + self.model.extra_loss(output, samples) + settings.alpha * dark
+        return learned + self.extra_term(output, samples) + settings.alpha * dark

@@ -32,6 +32,9 @@ MIDLINE_SLOPES = (1.0, 4.0, 16.0)
 """A position is also given as ever sharper steps at the midlines, which decide its quadrant."""
 POSITION_WIDTH = 2 * len(MIDLINE_SLOPES)
 RARE_LOGIT = -4.0
+ANSWER_ROW_GAIN = 3.0
+"""The classifier's rows start long, so training turns them more than it stretches them. Otherwise old rows outgrow
+new ones, and weight aligning favours the new classes instead of the old."""
 
 
 class Patches(NamedTuple):
@@ -99,7 +102,6 @@ class Grounder(Classifier):
         spread: float = Field(0.2, gt=0, description="The target attention's deviation, as a share of the box's side.")
         box_weight: float = Field(3, ge=0, description="The weight of the patches' boxes against the attention.")
         object_weight: float = Field(1, ge=0, description="The weight of finding the labelled objects unasked.")
-        rows: float = 1
 
     presets = {
         "grounder": Preset(
@@ -130,7 +132,7 @@ class Grounder(Classifier):
     def resize(self) -> None:
         old = len(self.heads.weight)
         super().resize()
-        self.heads.weight.data[old:] *= self.config.rows
+        self.heads.weight.data[old:] *= ANSWER_ROW_GAIN
         self.trunk.resize(len(self.objects))
 
     def see(self, visual: Tensor) -> Patches:
