@@ -106,11 +106,12 @@ class Method(Learner):
     def box_losses(self, output: Output, batch: Batch) -> Tensor:
         return self.train_config.box_scale * self.model.box_loss(output, batch)
 
+    def extra_term(self, output: Output, batch: Batch) -> Tensor | float:
+        return self.train_config.box_scale * self.model.extra_loss(output, batch)
+
     def box_term(self, output: Output, batch: Batch) -> Tensor:
         """All of the task's loss but the answer's."""
-        return self.box_losses(output, batch).mean() + self.train_config.box_scale * self.model.extra_loss(
-            output, batch
-        )
+        return self.box_losses(output, batch).mean() + self.extra_term(output, batch)
 
     def task_loss(self, output: Output, batch: Batch) -> Tensor:
         """The loss of plain fine-tuning."""
