@@ -101,12 +101,15 @@ class Method(Learner):
 
     @property
     def mu(self) -> float:
+        """The weight of the answer loss. A term that competes with it is multiplied by this too."""
         return self.train_config.mu
 
     def box_losses(self, output: Output, batch: Batch) -> Tensor:
+        """Each question's box loss, weighted."""
         return self.train_config.box_scale * self.model.box_loss(output, batch)
 
     def extra_term(self, output: Output, batch: Batch) -> Tensor | float:
+        """The model's loss on the whole batch, weighted."""
         return self.train_config.box_scale * self.model.extra_loss(output, batch)
 
     def box_term(self, output: Output, batch: Batch) -> Tensor:
@@ -118,6 +121,7 @@ class Method(Learner):
         return self.mu * self.model.answer_loss(output, batch).mean() + self.box_term(output, batch)
 
     def autocast(self) -> AbstractContextManager[Any]:
+        """The precision that the model runs in."""
         dtype = autocast_dtype(torch.device(self.device)) if self.train_config.precision == "auto" else None
         # Training in fp16 would need loss scaling, which makes the host wait; such GPUs train in fp32.
         return torch.autocast(self.device, dtype, cache_enabled=False) if dtype == torch.bfloat16 else nullcontext()
