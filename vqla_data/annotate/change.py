@@ -3,7 +3,7 @@
 from vqla_data.annotate.effects import Effect, effects_of, in_words
 from vqla_data.annotate.session import Session
 from vqla_data.annotate.state import FrameState
-from vqla_data.build.edited_scenes import new_edit
+from vqla_data.build.edited_scenes import names_in, new_edit
 from vqla_data.questions.templates import ANSWER_KINDS
 from vqla_data.schema import Record
 from vqla_data.store.annotations import Annotations
@@ -49,6 +49,11 @@ class Change:
     def is_keyframe(self, index: int) -> bool:
         return bool((edit := self.edit(index)) and edit.keyframe)
 
+    def keyframes(self, index: int) -> list[int]:
+        """The keyframes of a frame's video, in order, with this change so far."""
+        video = self.session.video_of(index)
+        return sorted(i for i in self.session.keyframes.union(self._edits) if i in video and self.is_keyframe(i))
+
     def draft(self, index: int, seen: bool = False) -> Edit:
         """A copy of the frame's edit, with this change so far, to give to `revise`."""
         state = self.session.frames[index]
@@ -61,6 +66,11 @@ class Change:
         """Take an edit as it is, or None to go back to the source."""
         self._edits[index] = edit
         self.session.tracks_of(index).link(index, self.labels(index))
+        # Undo and revert may bring back a name that was removed or renamed since.
+        for kind, name in names_in(self.labels(index)).intersection(self.store.names(removed=True)):
+            if other_spelling := self.session.palette.names.find(name, kind):
+                self.store.remove_name(kind, other_spelling)
+            self.store.add_name(kind, name)
 
     def revise(self, index: int, edit: Edit, confirmed: bool = False) -> None:
         """Take a draft, once it is checked and its questions have followed its objects.

@@ -6,6 +6,7 @@ there already.
 """
 
 import math
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Set
 from itertools import pairwise
 
@@ -24,12 +25,6 @@ def is_open(change: Change, index: int, family: Family) -> bool:
         return False
     alike = [item for item in labels.objects if item.family == family]
     return not alike or bool(edit and family in edit.interpolated) or any(map(state.follows_keyframes, alike))
-
-
-def _next_keyframe(change: Change, index: int, step: int) -> int | None:
-    video = change.session.video_of(index)
-    others = range(index + step, video.stop if step > 0 else video.start - 1, step)
-    return next((other for other in others if change.is_keyframe(other)), None)
 
 
 def _boxes_between(change: Change, start: int, end: int, track: str | None) -> Iterator[tuple[int, Box]]:
@@ -106,10 +101,9 @@ def interpolate(change: Change, first: int, last: int, tracks: Tracks | None = N
     frames = change.session.frames
     if frames[first].source.frame.video == UNKNOWN_VIDEO or tracks == set():  # those frames have no order
         return
-    before, after = _next_keyframe(change, first, -1), _next_keyframe(change, last, 1)
-    keyframes = [index for index in (before, *range(first, last + 1), after) if index is not None]
-    keyframes = list(filter(change.is_keyframe, keyframes))
-    span = range(first if before is None else before, (last if after is None else after) + 1)
+    keyframes = change.keyframes(first)
+    keyframes = keyframes[max(bisect_left(keyframes, first) - 1, 0) : bisect_right(keyframes, last) + 1]
+    span = range(min([first, *keyframes]), max([last, *keyframes]) + 1)
     if tracks is None:
         tracks = {item.track for index in span for item in change.labels(index).objects}
     boxes: dict[int, dict[str | None, Box]] = {index: {} for index in span}
@@ -128,7 +122,8 @@ def interpolate(change: Change, first: int, last: int, tracks: Tracks | None = N
 
 def carry_forward(change: Change, keyframe: int, old: EditedObject, new: EditedObject, attribute: Attribute) -> None:
     """Give a keyframe's changed attribute to the interpolated frames after it that still had it from the keyframe."""
-    for index in range(keyframe + 1, _next_keyframe(change, keyframe, 1) or 0):
+    end = next((index for index in change.keyframes(keyframe) if index > keyframe), 0)
+    for index in range(keyframe + 1, end):
         state, edit, item = change.session.frames[index], change.edit(index), change.labels(index).on_track(new.track)
         if not (item and edit) or attribute in item.own or value_of(item, attribute) != value_of(old, attribute):
             continue

@@ -33,14 +33,6 @@ class NameRequest(Record):
         return self.name
 
 
-def readmit(change: Change, labels: Labels) -> None:
-    """Bring back the names of these labels that were removed or renamed since the labels were made."""
-    for kind, name in names_in(labels) & set(change.store.names(removed=True)):
-        if twin := change.session.palette.names.find(name, kind):  # only the spelling changed
-            change.store.remove_name(kind, twin)
-        change.store.add_name(kind, name)
-
-
 class Rename(OnFrame):
     """Rename a class in all labels. A name that the kind has already merges the two classes."""
 

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from vqla_data.annotate.change import Change, Step
 from vqla_data.annotate.frame_edits import Copy, Relink, Revert, Save
-from vqla_data.annotate.naming import Rename, readmit
+from vqla_data.annotate.naming import Rename
 from vqla_data.annotate.ranges import Confirm, DecideStretch, SetAttribute, SetPhase
 from vqla_data.annotate.refusals import Refused
 from vqla_data.schema import Record
@@ -27,7 +27,6 @@ class Undo(Record):
             if step.before and edit is None:
                 raise Refused("That version of the frame is not stored.")
             change.put(step.index, edit)
-            readmit(change, change.labels(step.index))
 
 
 Operation = Annotated[

@@ -1,6 +1,6 @@
 """Edits of many frames of one video: a range that was marked, or a stretch that the tracker proposed."""
 
-from itertools import takewhile
+from collections.abc import Iterator
 from typing import Literal
 
 from vqla_data.annotate.change import Change
@@ -11,6 +11,9 @@ from vqla_data.annotate.session import Session
 from vqla_data.schema import Record
 from vqla_data.store.annotations import Annotations
 from vqla_data.store.labels import Attribute, EditedObject
+
+Heading = tuple[str, int]
+"""A track, and the direction in which it was followed."""
 
 
 class OnRange(OnFrame):
@@ -91,34 +94,38 @@ class DecideStretch(OnRange):
     """Accept or reject the tracker's proposals for one object, or for all.
 
     If no range is marked, accepting takes those that lead up to the frame in view, which were seen on the way there,
-    and rejecting takes those from it onwards. On a frame without one, both take the stretches that start there.
+    and rejecting takes those from it onwards. Where none leads up to it, accepting takes those that start there.
     """
 
     do: Literal["stretch"]
     accept: bool
     track: str | None = None
 
-    def _tracked(self, session: Session, index: int) -> dict[str | None, str]:
-        """The ids of a frame's open proposals, by track."""
+    def _tracked(self, session: Session, index: int) -> dict[Heading, str]:
+        """The ids of a frame's open proposals."""
         proposals = session.frames[index].proposals.items() if index in session.video_of(self.index) else ()
-        return {each.track: id for id, each in proposals if each.track and self.track in (None, each.track)}
+        return {(p.track, p.direction or 1): id for id, p in proposals if p.track and self.track in (None, p.track)}
 
-    def _run(self, session: Session, track: str | None, start: int, step: int) -> list[tuple[int, str]]:
-        onwards = range(start, len(session.frames) if step > 0 else -1, step)
-        indices = takewhile(lambda index: track in self._tracked(session, index), onwards)
-        return [(index, self._tracked(session, index)[track]) for index in indices]
+    def _walk(self, session: Session, heading: Heading, step: int) -> Iterator[tuple[int, str]]:
+        """One run's proposals, from the frame in view on, and on past the boxes that were corrected among them."""
+        index = self.index
+        while index in session.video_of(self.index):
+            item = session.frames[index].labels.on_track(heading[0])
+            if id := self._tracked(session, index).get(heading):
+                yield index, id
+            elif index != self.index and not (item and item.origin == "manual"):
+                return
+            index += step
 
     def _stretches(self, session: Session) -> list[tuple[int, str]]:
         if len(marked := self.indices(session)) > 1:
             return [(index, id) for index in marked for id in self._tracked(session, index).values()]
-        found, state = [], session.frames[self.index]
-        for track, id in self._tracked(session, self.index).items():
-            onwards = state.proposals[id].direction or 1
-            found += self._run(session, track, self.index, -onwards if self.accept else onwards)
-        for item in () if found else state.labels.objects:
-            for step in (1, -1):
-                found += self._run(session, item.track, self.index + step, step)
-        return found
+        headings = sorted({heading for near in (-1, 0, 1) for heading in self._tracked(session, self.index + near)})
+        passed, ahead = (
+            [found for heading in headings for found in self._walk(session, heading, sign * heading[1])]
+            for sign in (-1, 1)
+        )
+        return passed if self.accept and passed else ahead
 
     def apply(self, change: Change) -> None:
         if not (found := self._stretches(change.session)):

@@ -1,4 +1,5 @@
 import pytest
+from PIL import Image
 
 from tests.data.annotate.client import Client, codes, pairs_of, tool
 from tests.data.annotate.sources import GRASPER, HOOK, write_footage, write_frame
@@ -222,3 +223,18 @@ def test_a_class_is_renamed_in_labels_strikes_and_proposals_and_undo_takes_it_ba
     client.do("rename", 0, kind="tool", name="hook", to="Hook")  # another spelling
     assert pairs_of(footage, 0)[-1][1] == "Hook"
     client.do("rename", 0, kind="tool", name="Hook", to="liver", status=422)
+
+
+def test_imported_pairs_take_a_new_name_and_reverting_brings_the_old_one_back(workspace):
+    (workspace.raw("vqla") / "vqla").mkdir(parents=True)
+    (workspace.raw("vqla") / "left_frames").mkdir()
+    Image.new("RGB", (200, 100)).save(workspace.raw("vqla") / "left_frames" / "seq1_frame000.png")
+    lines = "What is the state of hook?|Idle|1,1,90,90\nWhere is hook located?|left-top|1,1,21,21"
+    (workspace.raw("vqla") / "vqla" / "seq1_frame000_QA.txt").write_text(lines, encoding="utf-8")
+    dataset = build_dataset("vqla")
+    written, client = pairs_of(dataset, 0), Client(dataset)
+    client.do("rename", 0, kind="tool", name="hook", to="probe")
+    assert repr(pairs_of(dataset, 0)) == repr(written).replace("hook", "probe")
+    client.do("revert", 0)
+    assert pairs_of(dataset, 0) == written
+    client.alter(0, 0, box=LEFT)

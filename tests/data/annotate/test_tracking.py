@@ -48,6 +48,19 @@ def test_a_box_is_followed_both_ways_through_the_frames_between_until_the_tool_l
     assert proposed(client) == [3, 4, 5]
 
 
+def test_a_stretch_is_accepted_through_corrections_but_not_ahead_of_one(theatre):
+    client = start_at(0, theatre)
+    client.track(0)
+    client.save(2, [tool("hook", tool_at(2))])
+    client.track(2)
+    client.undo(answer := client.on_range("stretch", 2, 2, accept=True))
+    assert [step["index"] for step in answer["steps"]] == [1]
+    client.on_range("stretch", 4, 4, accept=True)
+    assert proposed(client) == [5]
+    client.on_range("stretch", 6, 6, accept=True)  # where the tracker stopped
+    client.on_range("stretch", 6, 6, accept=True, status=422)
+
+
 def test_tracking_stops_at_a_drawn_box_and_replaces_interpolated_ones_only_when_accepted(theatre):
     client = start_at(0, theatre)
     client.save(0, keyframe=True)

@@ -33,7 +33,7 @@ export function trackAgain({ track, direction }) {
 }
 
 function decideStretch(accept) {
-  const track = selectedItem()?.track;
+  const track = selectedItem() ? selectedItem().track : state.following;
   askOnRange(() => ({ do: "stretch", accept, track }));
 }
 
