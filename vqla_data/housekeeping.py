@@ -6,6 +6,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from vqla_data.audit.publish import CROISSANT, write_cards
+from vqla_data.build.recovery import secure_annotations
 from vqla_data.errors import VqlaError, first_few, nearest
 from vqla_data.features.upkeep import remove_features, remove_recipe, rename_features, stored_features
 from vqla_data.formats.clips import FACTS
@@ -98,16 +99,6 @@ def _delete_taken_frames(frames: Path) -> None:
         frames.rmdir()
 
 
-def _refuse_last_copy(dataset: Dataset) -> None:
-    """A dataset whose annotation file is lost or empty holds the only copy of what was drawn."""
-    path = dataset.workspace.annotations(dataset.name)
-    if dataset.manifest.annotation_revision and not (path.exists() and path.stat().st_size):
-        raise VqlaError(
-            f"'{dataset.name}' holds the only copy of its annotations, since {path} is missing or empty. Put that "
-            "file back, or give --annotations to delete them too."
-        )
-
-
 def remove_dataset(name: str, workspace: WorkspaceLike = None, *, annotations: bool = False) -> list[Path]:
     """Delete a dataset with its features and the frames taken from its videos, and give the paths that were kept.
 
@@ -121,8 +112,8 @@ def remove_dataset(name: str, workspace: WorkspaceLike = None, *, annotations: b
             hint = nearest(name, workspace.dataset_names())
             raise VqlaError(f"There is no dataset '{name}' (give runs/NAME or features/NAME for those). {hint}")
         dataset = next((found for found in _readable_datasets(workspace) if found.name == name), None)
-        if dataset and not annotations:
-            _refuse_last_copy(dataset)
+        if dataset and dataset.manifest.annotation_revision and not annotations:
+            secure_annotations(dataset)
         if users := [other.name for other in _readers_of(folder, workspace) if other.name != name]:
             raise VqlaError(f"The pictures of {first_few(users)} are in {folder}; move them out first.")
         _delete(folder)
