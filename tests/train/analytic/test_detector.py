@@ -52,7 +52,7 @@ def test_a_stage_that_shows_a_tool_without_labelling_it_does_not_unlearn_it():
     assert (grasper_weights(["grasper"]) - unseen).norm() < 0.02 * unseen.norm()
 
 
-def test_the_heat_of_a_name_is_the_weighted_ridge_regression_that_the_manual_describes():
+def test_the_heatmap_of_a_name_is_the_weighted_ridge_regression_that_the_manual_describes():
     random = np.random.default_rng(2)
     stages = {name: [paint(random, [name]) for _ in range(count)] for name, count in (("hook", 3), ("grasper", 12))}
     detector, rows, energy = fresh(), [], dict.fromkeys(stages, 0.0)
@@ -60,8 +60,8 @@ def test_the_heat_of_a_name_is_the_weighted_ridge_regression_that_the_manual_des
         teach(detector, frames, [name])
         for number, (patches, objects) in enumerate(frames):
             x, some = detector.expansion(patches), frame_targets(GRID, FRAME, objects, str(number))
-            energy[name] += float((some.weights * some.heat**2).sum())
-            on_object = zip(x[some.patches], some.heat.tolist(), some.weights.tolist(), strict=True)
+            energy[name] += float((some.weights * some.heatmap**2).sum())
+            on_object = zip(x[some.patches], some.heatmap.tolist(), some.weights.tolist(), strict=True)
             if name == "hook":
                 rows += [*on_object, *((patch, 0, 1.5) for patch in x[some.background])]
             else:

@@ -13,7 +13,7 @@ class AnalyticSettings(Record):
     contrast: float = Field(
         0.3, ge=0, le=1, description="The weight of an object against names that its stage does not label."
     )
-    rarity: float = Field(0.1, ge=0, le=1, description="The power of a name's rarity that multiplies its heat.")
+    rarity: float = Field(0.1, ge=0, le=1, description="The power of a name's rarity that multiplies its heatmap.")
     likeness: float = Field(2, ge=0, description="How much patches must agree on the name to vote together.")
     ridge: float = Field(300, gt=0, description="The penalty on the weights that find tools and organs.")
     box_ridge: float = Field(3, gt=0, description="The penalty on the weights of their boxes, as a multiple of ridge.")

@@ -20,18 +20,19 @@ RAREST = 50
 
 
 class Detector:
-    """Regressions from a patch to each name's heat, and to the box of the object that the patch lies on.
+    """Regressions from a patch to each name's heatmap, and to the box of the object that the patch lies on.
 
-    A patch is a counter-example for the other names that its stage labels. Against the rest, background does not
+    A patch is a negative example for the other names that its stage labels. Against the rest, background does not
     count, since it may show them, and an object counts by `contrast`, since it may lie on them. So each set of
-    labelled names has a sum of its own, of its background and of the remaining weight of its objects.
+    labelled names has a sum of its own, of its background and of the remaining weight of its objects. The
+    background of a frame that is not completely labelled goes into the sums of the single names that are drawn in it.
     """
 
     def __init__(self, grid: Grid, expansion: PatchExpansion, settings: AnalyticSettings) -> None:
         self.grid, self.expansion, self.settings = grid, expansion, settings
         self.objects = Regression(expansion.width, 4, grid.device)
         self.energy = Columns()
-        """Σ heat² of each name."""
+        """The sum of each name's squared heatmap targets."""
         self.backgrounds: dict[frozenset[str], Gram] = {}
         self._weights: Tensor | None = None
 
@@ -45,41 +46,44 @@ class Detector:
         return self.backgrounds[labelled]
 
     def add(self, patches: Tensor, targets: Sequence[Targets], labelled: frozenset[str]) -> None:
-        """Learn frames in which every object with a name in `labelled` is labelled."""
+        """Learn frames (frames × patches × channels) of a stage that labels the names in `labelled`."""
         self._weights = None
-        expanded = (
-            self.expansion(frame, torch.cat([some.patches, some.background])).tensor_split([len(some.patches)])
-            for frame, some in zip(patches, targets, strict=True)
-        )
-        x, behind = map(torch.cat, zip(*expanded, strict=True))
-        background = self._background(labelled)
-        background.add(behind.mul_(BACKGROUND_WEIGHT**0.5))
+        on_objects, negatives = [], defaultdict(list)
+        for frame, target in zip(patches, targets, strict=True):
+            expanded = self.expansion(frame, torch.cat([target.patches, target.background]))
+            on_objects.append(expanded[: len(target.patches)])
+            sets = [labelled] if target.negative_for is None else [frozenset([name]) for name in target.negative_for]
+            for negative_for in sets:
+                negatives[negative_for].append(expanded[len(target.patches) :])
+        for negative_for, rows in negatives.items():
+            self._background(negative_for).add(torch.cat(rows).mul_(BACKGROUND_WEIGHT**0.5))
 
-        roots = torch.cat([some.weights for some in targets]).sqrt()[:, None].to(x)
-        heat = torch.cat([some.heat for some in targets])[:, None].to(x) * roots
-        names = [name for some in targets for name in some.names]
-        boxes = torch.cat([some.boxes for some in targets]).to(x) * roots
+        x, background = torch.cat(on_objects), self._background(labelled)
+        roots = torch.cat([target.weights for target in targets]).sqrt()[:, None].to(x)
+        heatmap = torch.cat([target.heatmap for target in targets])[:, None].to(x) * roots
+        names = [name for target in targets for name in target.names]
+        boxes = torch.cat([target.boxes for target in targets]).to(x) * roots
         self.objects.add(x.mul_(roots), boxes, (background, 1 - self.settings.contrast))
-        self.objects.columns.add(names, x * heat)
-        self.energy.add(names, heat**2)
+        self.objects.columns.add(names, x * heatmap)
+        self.energy.add(names, heatmap**2)
 
     def solve(self) -> Tensor:
-        """A column of weights for each name's heat, then four for the box."""
+        """A column of weights for each name's heatmap, then four for the box."""
         if self._weights is None:
             sets, names, alike = sorted(self.backgrounds, key=sorted), self.names, defaultdict(list)
             for column, name in enumerate(names):
                 alike[tuple(labelled for labelled in sets if name in labelled)].append(column)
             cross, energy, settings = self.objects.columns.matrix(names), self.energy.matrix(names), self.settings
-            heat = torch.empty_like(cross)
+            heatmap = torch.empty_like(cross)
             for labelling, columns in alike.items():
                 grams = {self.objects.gram: settings.contrast} | {self.backgrounds[one]: 1 for one in labelling}
-                heat[:, columns] = solve(grams, cross[:, columns], settings.ridge)
-            # Least squares gives a rare name weak heat. This scales each name's to 1 on its own training objects.
-            heat *= energy / (heat * cross).sum(0)
+                heatmap[:, columns] = solve(grams, cross[:, columns], settings.ridge)
+            # Least squares gives a rare name a weak heatmap. This scales each name's to 1 on its own training objects.
+            heatmap *= energy / (heatmap * cross).sum(0)
             # On other videos it falls further the fewer those objects were.
-            heat *= (energy.max() / energy).clamp_max(RAREST) ** settings.rarity
+            heatmap *= (energy.max() / energy).clamp_max(RAREST) ** settings.rarity
             boxes = solve({self.objects.gram: 1}, self.objects.values, settings.ridge * settings.box_ridge)
-            self._weights = torch.cat([heat, boxes], 1)
+            self._weights = torch.cat([heatmap, boxes], 1)
         return self._weights
 
     def find(self, expanded: Tensor) -> Candidates:

@@ -11,8 +11,8 @@ from vqla_train.methods.analytic.expansion import shuffled
 from vqla_train.methods.analytic.grids import Grid, to_shares
 from vqla_train.models.boxes import from_corners, to_corners
 
-HEAT_SPREAD = 0.25
-"""The standard deviation of an object's heat, as a share of its box's side."""
+HEATMAP_SIGMA = 0.25
+"""The standard deviation of an object's peak in the heatmap, as a share of its box's side."""
 LEAST_CELLS = 1.5
 """A smaller box is taught as if it were this many patches wide, so that it holds at least one."""
 USUAL_PATCHES = 20
@@ -25,14 +25,16 @@ BACKGROUND_WEIGHT = 1.5
 
 @dataclass(frozen=True)
 class Targets:
-    """A frame's chosen patches. All but `background` have one entry for each patch on an object."""
+    """A frame's chosen patches. The first five fields have one entry for each patch on an object."""
 
     patches: Tensor
     names: list[str]
     weights: Tensor
-    heat: Tensor
+    heatmap: Tensor
     boxes: Tensor
     background: Tensor
+    negative_for: frozenset[str] | None = None
+    """The names that `background` is known not to show. None for all that the stage labels."""
 
 
 def encode_boxes(boxes: Tensor, places: Tensor) -> Tensor:
@@ -47,21 +49,28 @@ def decode_boxes(codes: Tensor, places: Tensor) -> Tensor:
     return to_corners(torch.cat([places + codes[..., :2].clamp(-1, 1) * size / 2, size], -1)).clamp(0, 1)
 
 
-def frame_targets(grid: Grid, frame: Frame, objects: Sequence[SceneObject], key: str) -> Targets:
+def frame_targets(grid: Grid, frame: Frame, objects: Sequence[SceneObject], key: str, complete: bool = True) -> Targets:
     """Patches are sampled by `key` alone, so a frame gives the same ones in whichever stage it comes.
 
-    An object in doubt is neither an example nor background.
+    An object in doubt is neither an example nor background. Unless the frame is `complete` and all its objects have
+    boxes, its background may show any name, and is a negative example only for those that are drawn in it.
     """
+    unplaced = {item.name for item in objects if item.box is None}
+    objects = [item for item in objects if item.box]
+    drawn = frozenset(item.name for item in objects if not item.doubt) - unplaced
     order = shuffled(key, len(grid.centres))
-    places, boxes = grid.centres[order], to_shares([item.box for item in objects], frame.width, frame.height)
+    places, boxes = (
+        grid.centres[order],
+        to_shares([item.box for item in objects if item.box], frame.width, frame.height),
+    )
     centres, sizes = from_corners(boxes).chunk(2, -1)
     offsets = (places[:, None] - centres) / sizes.maximum(LEAST_CELLS * grid.cell)
     inside = (offsets.abs() <= 0.5).all(-1)
     background = order[~inside.any(1)][:BACKGROUND_PATCHES]
 
-    heat = (-offsets.square().sum(-1) / (2 * HEAT_SPREAD**2)).exp() * inside
-    heat *= torch.tensor([not item.doubt for item in objects])
-    owned = (heat > 0) & (heat == heat.amax(1, keepdim=True) if objects else inside)
+    heatmap = (-offsets.square().sum(-1) / (2 * HEATMAP_SIGMA**2)).exp() * inside
+    heatmap *= torch.tensor([not item.doubt for item in objects])
+    owned = (heatmap > 0) & (heatmap == heatmap.amax(1, keepdim=True) if objects else inside)
     counts = owned.sum(0)
     chosen, owners = (owned & (owned.cumsum(0) <= OBJECT_PATCHES)).nonzero(as_tuple=True)
     weights = (USUAL_PATCHES * counts).sqrt() / counts.clamp(1, OBJECT_PATCHES)
@@ -69,7 +78,8 @@ def frame_targets(grid: Grid, frame: Frame, objects: Sequence[SceneObject], key:
         patches=order[chosen],
         names=[objects[owner].name for owner in owners.tolist()],
         weights=weights[owners],
-        heat=heat[chosen, owners],
+        heatmap=heatmap[chosen, owners],
         boxes=encode_boxes(boxes[owners], places[chosen]),
         background=background,
+        negative_for=None if complete and not unplaced else drawn,
     )

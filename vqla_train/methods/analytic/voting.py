@@ -1,4 +1,4 @@
-"""From each patch's heat and box to the objects of a frame."""
+"""From each patch's heatmap values and box to the objects of a frame."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -87,27 +87,27 @@ def _agreement(first: Tensor, second: Tensor) -> Tensor:
     return functional.threshold(overlaps(first, second), AGREEING_IOU, 0, inplace=True)
 
 
-def vote(grid: Grid, names: list[str], heat: Tensor, boxes: Tensor, likeness: float) -> Candidates:
-    """Each of the hottest patches becomes a candidate, corrected by the patches that agree on its box and name.
+def vote(grid: Grid, names: list[str], heatmap: Tensor, boxes: Tensor, similarity_power: float) -> Candidates:
+    """Each of the highest-scoring patches becomes a candidate, corrected by the patches that agree on its box and name.
 
     Its box is the mean of two estimates: the sides that those patches predict, and how far the patches spread.
     """
-    strength, voters = heat.amax(1).clamp_min(1e-3).topk(min(VOTERS, len(heat)))
-    heat, boxes, places = heat[voters], boxes[voters], grid.centres[voters]
-    seen = functional.normalize(heat.clamp_min(1e-6))
-    alike = (seen @ seen.T) ** likeness
-    agreement = _agreement(boxes, boxes) * alike
+    strength, voters = heatmap.amax(1).clamp_min(1e-3).topk(min(VOTERS, len(heatmap)))
+    heatmap, boxes, places = heatmap[voters], boxes[voters], grid.centres[voters]
+    directions = functional.normalize(heatmap.clamp_min(1e-6))
+    similarity = (directions @ directions.T) ** similarity_power
+    agreement = _agreement(boxes, boxes) * similarity
     votes = functional.normalize(agreement * strength**3, p=1, dim=1)
     sizes = boxes[:, 2:] - boxes[:, :2]
     trust = (-SIDE_TRUST * (places.repeat(1, 2) - boxes).abs() / sizes.repeat(1, 2)).exp()
     predicted = votes @ (trust * boxes) / (votes @ trust)
 
-    mass = functional.normalize(_agreement(predicted, boxes) * alike * strength**1.5 + 1e-9 * votes, p=1, dim=1)
+    mass = functional.normalize(_agreement(predicted, boxes) * similarity * strength**1.5 + 1e-9 * votes, p=1, dim=1)
     centres = mass @ places
     variance = (mass @ places**2 - centres**2 - BLUR * grid.cell**2).clamp_min(0) + grid.cell**2 / 12
     reach = SPREAD_TO_SIDE * variance.sqrt()
     spread = torch.cat([centres - reach, centres + reach], 1)
 
     support = (agreement @ strength)[:, None] ** SUPPORT_POWER
-    scores = ((heat + votes @ heat) / 2).clamp_min(1e-3) * support
+    scores = ((heatmap + votes @ heatmap) / 2).clamp_min(1e-3) * support
     return Candidates(names, scores, ((predicted + spread) / 2).clamp(0, 1))
