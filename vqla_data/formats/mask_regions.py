@@ -69,7 +69,7 @@ def decode(data: bytes, colours: bool = False) -> np.ndarray:
     red, green, blue = map(np.asarray, cv2.split(values))
     if not colours and np.array_equal(red, green) and np.array_equal(red, blue):
         return red
-    return COLOUR | red.astype(np.int32) << 16 | green.astype(np.int32) << 8 | blue
+    return COLOUR + red.astype(np.int32) * 0x10000 + green.astype(np.int32) * 0x100 + blue
 
 
 def extent(mask: np.ndarray) -> Box | None:

@@ -17,5 +17,5 @@ class AnalyticSettings(Record):
     likeness: float = Field(2, ge=0, description="How much patches must agree on the name to vote together.")
     ridge: float = Field(300, gt=0, description="The penalty on the weights that find tools and organs.")
     box_ridge: float = Field(3, gt=0, description="The penalty on the weights of their boxes, as a multiple of ridge.")
-    action_ridge: float = Field(30, gt=0, description="The penalty on the weights that name actions.")
-    general_ridge: float = Field(30, gt=0, description="The penalty on the weights that answer other questions.")
+    action_ridge: float = Field(30, gt=0, description="The penalty on the weights that name actions and targets.")
+    general_ridge: float = Field(30, gt=0, description="The penalty on the weights that answer from a whole frame.")

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 import torch
 from torch import Tensor
 
+from vqla_data.questions.names import fold
 from vqla_train.core.tensors import prefixed, under
 from vqla_train.methods.analytic.config import AnalyticSettings
 from vqla_train.methods.analytic.grids import Grid
@@ -30,8 +31,8 @@ class Detector:
 
     def __init__(self, grid: Grid, expansion: PatchExpansion, settings: AnalyticSettings) -> None:
         self.grid, self.expansion, self.settings = grid, expansion, settings
-        self.objects = Regression(expansion.width, 4, grid.device)
-        self.energy = Columns()
+        self.objects = Regression(expansion.width, 4, grid.device, fold)
+        self.energy = Columns(fold)
         """The sum of each name's squared heatmap targets."""
         self.backgrounds: dict[frozenset[str], Gram] = {}
         self._weights: Tensor | None = None
@@ -72,7 +73,7 @@ class Detector:
         if self._weights is None:
             sets, names, alike = sorted(self.backgrounds, key=sorted), self.names, defaultdict(list)
             for column, name in enumerate(names):
-                alike[tuple(labelled for labelled in sets if name in labelled)].append(column)
+                alike[tuple(labelled for labelled in sets if fold(name) in map(fold, labelled))].append(column)
             cross, energy, settings = self.objects.columns.matrix(names), self.energy.matrix(names), self.settings
             heatmap = torch.empty_like(cross)
             for labelling, columns in alike.items():
@@ -86,11 +87,14 @@ class Detector:
             self._weights = torch.cat([heatmap, boxes], 1)
         return self._weights
 
+    def maps(self, expanded: Tensor) -> tuple[Tensor, Tensor]:
+        """From all the expanded patches of one frame: heatmaps (patches × names) and corner boxes (patches × 4)."""
+        outputs = (expanded @ self.solve()).cpu()
+        return outputs[:, :-4], decode_boxes(outputs[:, -4:], self.grid.centres)
+
     def find(self, expanded: Tensor) -> Candidates:
-        """From all the expanded patches of one frame."""
-        maps = (expanded @ self.solve()).cpu()
-        boxes = decode_boxes(maps[:, -4:], self.grid.centres)
-        return vote(self.grid, self.names, maps[:, :-4], boxes, self.settings.likeness)
+        """The guesses at a frame's objects that the patches' `maps` vote for."""
+        return vote(self.grid, self.names, *self.maps(expanded), self.settings.likeness)
 
     def state(self) -> dict[str, Tensor]:
         backgrounds = {json.dumps(sorted(labelled)): gram.packed() for labelled, gram in self.backgrounds.items()}

@@ -9,15 +9,17 @@ from torch import Tensor
 from vqla_data.errors import UsageError, VqlaError
 from vqla_data.features.recipe import Recipe, recipe_for
 from vqla_data.schema import Prediction
+from vqla_train.core.detection import Detection
 from vqla_train.core.stage import Queries, Stage
 from vqla_train.core.tensors import load_tensors, save_tensors
 from vqla_train.engine.learner import Learner, StageContext
 from vqla_train.guard.lexicon import Lexicon
 from vqla_train.guard.parsing import QuestionParser
-from vqla_train.methods.analytic.answering import Detection, View, answer_all
+from vqla_train.methods.analytic.answering import answer_all
 from vqla_train.methods.analytic.config import AnalyticSettings
 from vqla_train.methods.analytic.grids import Grid
-from vqla_train.methods.analytic.heads import RidgeHeads
+from vqla_train.methods.analytic.model import AnalyticModel, Subjects
+from vqla_train.methods.analytic.view import FrameView
 
 SUMS = "sums.safetensors"
 
@@ -29,7 +31,7 @@ class Analytic(Learner):
     Settings = AnalyticSettings  # type: ignore[assignment]
     settings: AnalyticSettings  # type: ignore[assignment]
 
-    heads: RidgeHeads | None = None
+    model: AnalyticModel | None = None
 
     def choose_recipe(self) -> Recipe:
         if self.config.backbone == "none":
@@ -40,38 +42,43 @@ class Analytic(Learner):
         assert self.recipe
         features = stage.train.features(self.recipe)
         shape = (*features.grid, features.shape[1])
-        self.heads = self.heads or RidgeHeads(Grid(*shape, self.device), self.settings, self.config.seed)
-        if shape != self.heads.grid.shape:
+        self.model = self.model or AnalyticModel(Grid(*shape, self.device), self.settings, self.config.seed)
+        if shape != self.model.grid.shape:
             raise VqlaError(
                 f"The features of '{stage.name}' have {shape} rows, columns and channels, but the run learned with "
-                f"{self.heads.grid.shape}; give all stages features of one kind."
+                f"{self.model.grid.shape}; give all stages features of one kind."
             )
-        self.heads.learn(stage.train, features)
+        self.model.learn(stage.train, features)
 
     def question_parser(self) -> QuestionParser | None:
-        return self.heads.question_parser() if self.heads else None
+        return self.model.question_parser() if self.model else None
+
+    def view(self, model: AnalyticModel, features: Tensor | np.ndarray) -> FrameView:
+        """What is seen in one frame's features. `predict` and `detect` both look through it."""
+        return FrameView(model, features)
 
     def predict(self, queries: Queries) -> list[Prediction]:
-        assert self.heads, "nothing was learned"
-        return answer_all(self.heads, queries)
+        assert self.model, "nothing was learned"
+        return answer_all(self.model, queries, self.view)
 
     def detect(
         self, features: Tensor | np.ndarray, sizes: Sequence[tuple[int, int]], min_confidence: float = 0.5
     ) -> list[list[Detection]]:
         """Each frame's objects, best first, from frames × patches × channels and each frame's width and height."""
-        assert self.heads, "nothing was learned"
-        frames = zip(self.heads.grid.read(features), sizes, strict=True)
-        return [View(self.heads, patches).detections(*size, min_confidence) for patches, size in frames]
+        assert self.model, "nothing was learned"
+        frames = zip(features, sizes, strict=True)
+        return [self.view(self.model, frame).detections(*size, min_confidence) for frame, size in frames]
 
     def save(self, folder: Path) -> None:
-        assert self.heads, "nothing was learned"
-        notes = {"grid": self.heads.grid.shape, "seed": self.heads.seed, "language": self.heads.language.model_dump()}
-        save_tensors(folder / SUMS, self.heads.state(), notes)
+        assert self.model, "nothing was learned"
+        notes = {"grid": self.model.grid.shape, "seed": self.model.seed, "language": self.model.lexicon.model_dump()}
+        save_tensors(folder / SUMS, self.model.state(), notes | {"subjects": self.model.subjects.model_dump()})
 
     def load(self, folder: Path) -> None:
         tensors, notes = load_tensors(folder / SUMS, self.device)
         rows, columns, channels = notes["grid"]
         # The sums belong to the first stage's random layers, whatever seed a later stage is given.
-        self.heads = RidgeHeads(Grid(rows, columns, channels, self.device), self.settings, notes["seed"])
-        self.heads.language = Lexicon(**notes["language"])
-        self.heads.restore(tensors)
+        self.model = AnalyticModel(Grid(rows, columns, channels, self.device), self.settings, notes["seed"])
+        self.model.lexicon = Lexicon(**notes["language"])
+        self.model.subjects = Subjects(**notes.get("subjects", {}))
+        self.model.restore(tensors)

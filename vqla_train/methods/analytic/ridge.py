@@ -1,7 +1,7 @@
 """Ridge regression from running sums. Sums commute, so the order of the samples does not matter."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import torch
 from torch import Tensor
@@ -55,7 +55,9 @@ def likeliest(scores: Tensor) -> tuple[int, float]:
 class Columns:
     """XᵀY for targets with names, which come as they are met."""
 
-    def __init__(self) -> None:
+    def __init__(self, key: Callable[[str], str] = str) -> None:
+        """Names with the same `key` share a column, which keeps the first spelling."""
+        self.key = key
         self.sums: dict[str, Tensor] = {}
 
     @property
@@ -68,9 +70,9 @@ class Columns:
 
     def add(self, names: Sequence[str], products: Tensor) -> None:
         """Add each row of `products`, a sample's x · y, to the column of its name."""
-        rows = defaultdict(list)
+        rows, spellings = defaultdict(list), {self.key(name): name for name in self.sums}
         for row, name in enumerate(names):
-            rows[name].append(row)
+            rows[name if name in self.sums else spellings.setdefault(self.key(name), name)].append(row)
         for name, chosen in rows.items():
             self.sums[name] = products[chosen].sum(0) + self.sums.get(name, 0)
 
@@ -78,8 +80,8 @@ class Columns:
 class Regression:
     """The sums of one ridge regression to named targets, and to a fixed number of other values."""
 
-    def __init__(self, width: int, values: int, device: str) -> None:
-        self.gram, self.columns = Gram(width, device), Columns()
+    def __init__(self, width: int, values: int, device: str, key: Callable[[str], str] = str) -> None:
+        self.gram, self.columns = Gram(width, device), Columns(key)
         self.values = torch.zeros(width, values, device=device)
 
     @property

@@ -74,9 +74,11 @@ class Candidates:
         in_quadrant = torch.special.ndtr((centres - 0.5).abs() / (CENTRE_ERROR * sizes)).prod(1, keepdim=True)
         return self._best(confidence(self._among(names, quadrants)) * in_quadrant)
 
-    def distinct(self, least_confidence: float) -> list[Found]:
-        """One guess an object, best first."""
-        left, found = confidence(self.scores), []
+    def distinct(
+        self, least_confidence: float, names: Sequence[str] | None = None, quadrants: Sequence[str] = QUADRANTS
+    ) -> list[Found]:
+        """One guess an object, best first, by non-maximum suppression; of all names unless `names` are given."""
+        left, found = confidence(self.scores if names is None else self._among(names, quadrants)), []
         while left.max() >= max(least_confidence, 0):
             found.append(self._best(left))
             left[overlaps(self.boxes, torch.tensor([found[-1].box]))[:, 0] > SAME_OBJECT_IOU] = -1
