@@ -2,6 +2,7 @@
 
 from tools.benchmarks.train_data import generate_dataset
 from vqla_train.engine.learner import StageContext
+from vqla_train.methods import get_method
 from vqla_train.runs.settings import full_key, make_config
 from vqla_train.runs.trained_model import TrainedModel
 from vqla_train.scenarios.sequence import plan_datasets
@@ -23,7 +24,8 @@ def generate_stages(workspace):
 
 def tiny(**settings):
     """`settings`, over those of `TINY` that their method and model have."""
-    return {key: value for key, value in TINY.items() if full_key(key, TINY | settings)} | settings
+    usual = TINY | {"preset": get_method(settings.get("method", "ft")).default_preset or TINY["preset"]}
+    return {key: value for key, value in usual.items() if full_key(key, usual | settings)} | settings
 
 
 def flags(**changes):

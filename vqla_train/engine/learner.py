@@ -46,6 +46,8 @@ class Learner(ABC):
     """What it carries between stages, after its privacy level: P0 weights, P1 class statistics, P2 samples."""
     uses_preset: ClassVar[bool] = False
     """Whether it trains a model of the registry, and so has the settings `preset`, `model.*` and `train.*`."""
+    default_preset: ClassVar[str | None] = None
+    """For a method that is made for one model: its preset, in place of the device's."""
     uses_torch: ClassVar[bool] = True
     reads_earlier: ClassVar[bool] = False
     """Whether each stage also gives it the earlier stages' training data."""

@@ -6,6 +6,7 @@ from vqla_train.engine.learner import Learner
 _BUILT_IN = {
     "blind": "blind:BlindLearner",
     "analytic": "analytic.learner:Analytic",
+    "hybrid": "hybrid:Hybrid",
     "cs-vqla": "cs_vqla:CsVqla",
     "ft": "ft:FineTuning",
     "joint": "joint:Joint",

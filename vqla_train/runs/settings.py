@@ -77,7 +77,8 @@ def _choices(values: Mapping[str, Any]) -> tuple[str, str | None, str | None]:
     if not get_method(method).uses_preset:
         return method, None, None
     named = [str(value) for key, value in values.items() if key in ("model", "architecture", ARCHITECTURE) and value]
-    preset = str(values.get("preset") or DEFAULT_PRESETS.get(_device(values.get("device")), ""))
+    default = get_method(method).default_preset or DEFAULT_PRESETS.get(_device(values.get("device")), "")
+    preset = str(values.get("preset") or default)
     model = named[-1] if named else preset if preset in model_names() else DEFAULT_MODEL
     presets = list(get_model(model).presets)
     if preset not in presets and values.get("preset") and len(presets) > 1:

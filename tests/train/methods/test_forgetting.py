@@ -36,7 +36,8 @@ STRENGTHS = {
     "pass": GENTLE, "il2a": GENTLE | {"eta": 0.01}, "ssre": GENTLE,
 }  # fmt: skip
 MODELS = [name for name in model_names() if name != "tuned-grounder"]  # which needs pictures, and has its own tests
-METHODS = [name for name in method_names() if get_method(name).uses_preset and name != "ft"]
+# hybrid needs pictures too.
+METHODS = [name for name in method_names() if get_method(name).uses_preset and name not in ("ft", "hybrid")]
 
 
 @pytest.fixture(scope="module")
