@@ -93,7 +93,7 @@ def extract_features(
     return _complete_reports([surveys[dataset.folder] for dataset in datasets])
 
 
-def features_of(dataset: Dataset, frames: Sequence[Frame], recipe: Recipe, device: str = "cpu") -> FeatureFile:
+def frame_features(dataset: Dataset, frames: Sequence[Frame], recipe: Recipe, device: str = "cpu") -> FeatureFile:
     """The features of any frames of a dataset (at least one), labelled or not, as `open_features` gives a split's.
 
     Only pictures that the workspace has no features of are computed. They are kept until a later call leaves them out.

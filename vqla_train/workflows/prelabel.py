@@ -9,7 +9,7 @@ import numpy as np
 from vqla_data.build.recovery import secure_annotations
 from vqla_data.build.refresh import open_dataset
 from vqla_data.errors import VqlaError
-from vqla_data.features.extract import features_of
+from vqla_data.features.extract import frame_features
 from vqla_data.features.recipe import Recipe
 from vqla_data.features.store import FeatureFile
 from vqla_data.progress import say
@@ -122,7 +122,7 @@ def prelabel(
     looks, weights, known = list[np.ndarray](), list[float](), list[np.ndarray]()
     report(f"Learning from {len(labelled):,} frames…")
     while done < len(frames):
-        features = features_of(dataset, [*labelled, *frames[:end]], learner.recipe, learner.device)
+        features = frame_features(dataset, [*labelled, *frames[:end]], learner.recipe, learner.device)
         if not done:
             learn_labelled(learner, dataset, labelled, features)
             known = [summaries(features.read([features.rows[f.key] for f in part])) for part in _batches(labelled)]

@@ -11,7 +11,7 @@ from tools.benchmarks.extract_frames import write_frames
 from vqla_data import VqlaError, open_dataset
 from vqla_data.features import budget, upkeep, worker
 from vqla_data.features.backbone import Backbone
-from vqla_data.features.extract import IncompleteFeatures, extract_features, features_of
+from vqla_data.features.extract import IncompleteFeatures, extract_features, frame_features
 from vqla_data.features.file import FeatureFile, Row, write_features
 from vqla_data.features.packing import as_stored, pack, unpack
 from vqla_data.features.recipe import DINOV2_SMALL, RESNET18
@@ -170,7 +170,7 @@ def test_missing_frames_can_be_refused_before_any_work(frames, workspace, recipe
 
 def test_chosen_frames_share_the_store_with_the_splits(dataset, workspace, recipe):
     frames = list(dataset.frames().values())[::4]
-    chosen = features_of(dataset, frames, recipe)
+    chosen = frame_features(dataset, frames, recipe)
     assert list(chosen.rows) == [frame.key for frame in frames]
     assert extract_features([dataset], recipe)[0].computed == 11
     np.testing.assert_array_equal(chosen.read([0, 1, 2]), stored(dataset, recipe)[::4])
