@@ -121,6 +121,10 @@ def _difference_note(comparison: Comparison) -> str:
     return text.difference_note(comparison.against, comparison.over_videos, _several_seeds(comparison))
 
 
+def _brief_note(comparison: Comparison, key: str) -> str:
+    return f"Differences are in {score_name(key)}, from {comparison.against}; * if the 95% interval does not hold 0."
+
+
 def stage_parts(comparison: Comparison, stage: str, kinds: Sequence[str]) -> list[Part]:
     """The parts that have test pairs."""
     found = (
@@ -161,8 +165,8 @@ def brief_table(comparison: Comparison) -> Table:
     key = comparison.headline
     columns = [(Column(score_name(own)), _average(comparison, own)) for own in comparison.main_keys()]
     columns += [(Column("forgetting"), _forgetting(comparison, key))]
-    columns += [(Column(f"{score_name(key)} - {comparison.against}'s"), _difference(comparison, key))]
-    note = "Lower forgetting is better. * marks a difference whose 95% interval does not hold 0."
+    columns += [(Column("difference"), _difference(comparison, key))]
+    note = text.sentences("Lower forgetting is better." * (len(comparison.stages) > 1), _brief_note(comparison, key))
     return _table(comparison, "", f"After {comparison.stages[-1]}", columns, note, brief=True)
 
 
@@ -173,9 +177,10 @@ def skill_table(comparison: Comparison, key: str, brief: bool = False) -> Table:
     columns = [(Column(part[1]), _ranked(comparison, last, part, key)) for part in parts]
     columns += [(Column("AP"), _average(comparison, key)), (Column("forgetting"), _forgetting(comparison, key))]
     columns += [(Column("BWT"), _transfer(comparison, key))]
-    columns += [(Column(f"AP - {comparison.against}'s"), _difference(comparison, key))]
+    columns += [(Column("difference"), _difference(comparison, key))]
     terms = _definitions(comparison, [key])
-    note = "" if brief else text.sentences("AP is the average over the skills.", terms, _difference_note(comparison))
+    note = text.sentences("AP is the average over the skills, and the difference is in AP.", terms)
+    note = _brief_note(comparison, "AP") if brief else text.sentences(note, _difference_note(comparison))
     return _table(comparison, f"skills {key}", f"Final {long_name(key)} by skill", columns, note, brief)
 
 

@@ -57,7 +57,8 @@ def class_lists(results: Sequence[StageResult], kind: str) -> str:
 
 def model_name(results: Results) -> str | None:
     """With its preset, which decides its size."""
-    return results.model and " ".join(dict.fromkeys(filter(None, (results.model, results.preset))))
+    alike = not results.model or results.model.casefold().endswith(results.preset or "")
+    return results.model if alike else f"{results.model} ({results.preset})"
 
 
 def sentences(*parts: str) -> str:

@@ -30,7 +30,8 @@ from vqla_train.workflows.sequence import announce, train_and_report
 
 FIRST_STAGES, MARKER = ".first-stages", ".comparison"
 OLDER_MARKERS = (FIRST_STAGES, "*-seed0/config.json", "*-seed0/fold-*/config.json", "fold-*/config.json")
-SHOWN_IN_ROWS = ("preset", "model", "architecture", "backbone", "device")
+NOT_IN_CAPTIONS = ("preset", "model", "architecture", "backbone", "vlm", "device", "endpoint")
+"""Settings that the rows show themselves, or that tell only of the machine."""
 Paths = Path | str | Sequence[Path | str]
 
 
@@ -110,7 +111,9 @@ def _run_and_report(
     floors = trials.get(BLIND) or [load_trial(run, tests[fold], fold, blind=True) for fold, run in runs.items()]
     headline = next(iter(floors[0].pair_scores))
     trials |= {own.label: own.trials(floors, headline) for own in outside} | {BLIND: floors}
-    changes = ", ".join(f"{k}={shown_value(v)}" for k, v in settings.items() if k not in SHOWN_IN_ROWS)
+    changes = ", ".join(
+        f"{k}={shown_value(v)}" for k, v in settings.items() if k.rpartition(".")[2] not in NOT_IN_CAPTIONS
+    )
     notes = [f"Settings, unless a row has its own: {changes}."] if changes else []
     comparison = summarise_comparison(scenario, list(tests.values()), trials, against, headline, notes)
     pages: dict[str, str] = {}

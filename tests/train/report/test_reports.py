@@ -159,7 +159,7 @@ def test_a_comparison(two_methods, tmp_path, capsys):
     assert "| =er_1 β †‡ | dinov2 | 500 | 2 | **70.0** ±7.1 |" in markdown and "2.5 MB" in markdown
     latex = (out / "tables/summary.tex").read_text(encoding="utf-8")
     assert r"=er\_1 $\beta$ $\dagger$$\ddagger$ & dinov2 & 500 & 2 & \textbf{70.0}" in latex
-    said = (r"\label{tab:summary}", "lower is better", "IoU of at least 0.5", "keeps training", "model made-up small")
+    said = (r"\label{tab:summary}", "lower is better", "IoU of at least 0.5", "keeps training", "model made-up (small)")
     assert all(part in latex for part in said)
     assert "Old-only: clipper, hook." in (out / "tables/after-c.tex").read_text(encoding="utf-8")
     figures = {ending: {file.stem for file in out.glob(f"figures/*.{ending}")} for ending in ("pdf", "png")}

@@ -90,7 +90,7 @@ def test_every_method_of_the_paper_runs_on_vl_t5(vqa, tmp_path, no_report, no_ch
     settings = QUICK | {"backbone": "none", "layers": 1, "samples": 2, "memory": 30}
     _, summary = compare(["vqa-v2"], methods, 1, settings, scenario="vqacl", against="er", out=tmp_path, workspace=vqa)
     rows = summary["methods"]
-    assert list(rows) == [*methods, "blind"] and rows["ft"]["model"] == "vl-t5 small"
+    assert list(rows) == [*methods, "blind"] and rows["ft"]["model"] == "vl-t5 (small)"
     assert rows["blind"]["final"]["vqa_accuracy"]["mean"] == 100
     assert [method for method in methods if not rows[method]["forgetting"]] == ["joint"]
     assert [method for method in methods if not rows[method]["difference"]] == ["er"]
