@@ -15,11 +15,12 @@ from vqla_data.store.dataset import Dataset
 WIDTH = 380
 
 
-def _lit_by(pixels: np.ndarray, heatmap: np.ndarray) -> np.ndarray:
-    """The frame, darker the lower the heatmap is. A colour map would be lost on red tissue."""
+def _with_heatmap(pixels: np.ndarray, heatmap: np.ndarray) -> np.ndarray:
+    """The frame, greener the higher the heatmap is. The usual reds and yellows would be lost on tissue."""
     scaled = (heatmap - heatmap.min()) / max(np.ptp(heatmap), 1e-12)
-    light = Image.fromarray(scaled.astype(np.float32)).resize(pixels.shape[1::-1], Image.Resampling.BILINEAR)
-    return (pixels * (0.3 + 0.7 * np.asarray(light)[..., None])).astype(np.uint8)
+    spread = Image.fromarray(scaled.astype(np.float32)).resize(pixels.shape[1::-1], Image.Resampling.BILINEAR)
+    opacity = 0.55 * np.asarray(spread)[..., None]
+    return ((1 - opacity) * pixels + opacity * np.array([0, 255, 60])).astype(np.uint8)
 
 
 def frame_figure(
@@ -33,7 +34,7 @@ def frame_figure(
         pixels = load_image(path, frame.crop)
     except VqlaError:
         return None
-    pixels = pixels if heatmap is None else _lit_by(pixels, heatmap)
+    pixels = pixels if heatmap is None else _with_heatmap(pixels, heatmap)
     scale = pixels.shape[1] / frame.width, pixels.shape[0] / frame.height
     image = draw_boxes(pixels, [drawn._replace(box=drawn.box.scaled(*scale)) for drawn in boxes], WIDTH)
     return Figure(image_uri(image), caption, detail)

@@ -73,7 +73,7 @@ def _figure(test: Samples, marked: Mark, heatmaps: Heatmaps) -> Figure | None:
     overlap = f"; IoU {values['miou']:.2f}" if "miou" in values else ""
     detail = f"{prediction.answer}: {verdict}{overlap}\n{test.name}, {pair.video}, frame {pair.frame}"
     maps = heatmaps(test.select(test.name, [pair]))
-    heatmap, looked = (None, "") if maps is None else (maps[0], "\nBright: where the model looked.")
+    heatmap, looked = (None, "") if maps is None else (maps[0], "\nGreen: where the model looked.")
     return frame_figure(test.dataset, test.frames[pair.key], boxes, pair.question, detail + looked, heatmap)
 
 

@@ -99,8 +99,8 @@ def test_a_run_report_has_every_part_and_keeps_the_frames_apart(datasets, tmp_pa
     assert all("should be" in text for text in examples.xpath("//section[h2 = 'Worst predictions']//small/text()"))
     shown = np.asarray(Image.open(io.BytesIO(base64.b64decode(examples.xpath("//@src")[0].partition(",")[2]))))
     frame = np.asarray(Image.open(tmp_path / "a/JPEGImages/v02_000000.jpg"))
-    light = [shown[part].mean() / frame[part].mean() for part in (np.s_[30:50, 30:70], np.s_[160:, 260:])]
-    assert light == pytest.approx([1, 0.3], abs=0.1)
+    green = [shown[part].mean() - frame[part].mean() for part in (np.s_[30:50, 30:70, 1], np.s_[160:, 260:, 1])]
+    assert green[0] > 40 and abs(green[1]) < 15
 
 
 def test_without_frames_the_examples_are_tables(datasets, tmp_path, no_charts):
