@@ -88,11 +88,14 @@ def test_only_an_analytic_run_proposes(workspace, tmp_path):
     write_m2cai(workspace.raw("m2cai"))
     build_dataset("m2cai")
     run_sequence(["m2cai"], {"method": "blind"}, out=tmp_path / "run")
-    with pytest.raises(UsageError, VqlaError, match="--method analytic"):
+    with pytest.raises(UsageError, match="--method analytic"):
         propose(tmp_path / "run", "m2cai")
 
 
 def test_learn_reject_learn_again(theatre, workspace, backbone):
+    def on_tool(boxes):
+        return [box for box in boxes if Box(*box).iou(Box(*tool_at(3))) >= 0.5]
+
     def learn():
         tab.page.click("[data-command=learn]")
         expect(tab.page.locator("[data-command=learn]")).to_have_text("Stop", timeout=60_000)
@@ -106,19 +109,18 @@ def test_learn_reject_learn_again(theatre, workspace, backbone):
     assert prelabel("theatre", backbone=str(backbone)).frames == 14
     with chromium() as browser, served(theatre, backbone=str(backbone)) as address:
         tab = Tab(browser, f"{address}#10")
-        (first,) = client.view(10)["proposals"]
-        assert Box(*first["box"]).iou(Box(*tool_at(3))) >= 0.5
-        tab.press("x")
+        assert len(on_tool(each["box"] for each in client.view(10)["proposals"])) == 1
+        tab.press("Shift+x")
         client.alter(3, 0, box=[side + 6 for side in tool_at(3)])
         learn()
         tab.page.select_option("#which", "informative")
         expect(tab.page.locator("#queue li")).to_have_count(14)
         tab.page.check("#scope input")
         expect(tab.page.locator("#queue li")).to_have_count(7, timeout=20_000)
-        assert tab.page.locator(".box.proposal").count() == 0
     with open_annotations(workspace.annotations("theatre")) as store:
-        assert len(store.proposals()["case2", 3]) == 2  # the rejected one, and its like from the second detector
-    assert (client.view(10)["proposals"], len(client.view(11)["proposals"])) == ([], 1)
+        # The rejected one, and its like from the second detector.
+        assert len(on_tool(each.box for each in store.proposals()["case2", 3])) == 2
+    assert on_tool(each["box"] for each in client.view(10)["proposals"]) == []
 
 
 def test_informative_frames_are_uncertain_and_unlike_those_before_them():

@@ -47,7 +47,7 @@ def learn_labelled(learner: Learner, dataset: Dataset, frames: Sequence[Frame], 
     for split in SPLITS:
         if chosen := {key: frame for key, frame in dataset.frames(split).items() if key in keys}:
             pairs = [pair for pair in dataset.pairs(split) if pair.key in chosen]
-            samples = _WithFeatures(dataset.name, dataset, split, pairs, chosen, file=features)
+            samples = _WithFeatures(dataset.name, dataset, split, pairs, chosen, (split,), file=features)
             learner.learn(Stage(dataset.name, samples), StageContext())
 
 
