@@ -152,8 +152,7 @@ class Copy(OnFrame):
                         copy_attribute(item, own, attribute)
                         own.own = sorted({*own.own, attribute})
             elif (is_open(change, self.index, item.family) or not state.labels.objects) and not item.doubt:
-                fresh = {"origin": "manual", "line": None, "own": [], "guessed": None}
-                labels.objects.append(item.model_copy(update=fresh, deep=True))
+                labels.objects.append(item.for_another_frame("manual"))
         if "phase" in given.tags:
             labels.tags.setdefault("phase", given.tags["phase"])
         if labels != state.labels:

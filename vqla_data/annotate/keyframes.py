@@ -55,8 +55,8 @@ def _park(edit: Edit, item: EditedObject, on_keyframe: EditedObject | None) -> N
 
 
 def _bring(edit: Edit, on_keyframe: EditedObject, box: Box) -> None:
-    fresh = {"box": box, "origin": "interpolated", "own": [], "guessed": None, "line": None}
-    item = on_keyframe.model_copy(update=fresh, deep=True)
+    item = on_keyframe.for_another_frame("interpolated")
+    item.box = box
     for parked in [other for other in edit.parked if other.track == item.track]:
         edit.parked.remove(parked)
         item.own = parked.own

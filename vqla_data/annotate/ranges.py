@@ -50,7 +50,7 @@ class SetAttribute(OnRange):
     values: Attributes
 
     def apply(self, change: Change) -> None:
-        values = self.values.model_dump(include={self.attribute})
+        values = {str(self.attribute): getattr(self.values, self.attribute)}
         if self.attribute == "action":
             values |= {"unjudged": self.values.unjudged, "also": []}
         indices = [index for index in self.indices(change.session) if change.labels(index).on_track(self.track)]

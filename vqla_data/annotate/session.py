@@ -106,8 +106,8 @@ class Session:
                 self.frames[index].take_proposals(proposals, self.palette.under_new_names)
                 changed.add(index)
         if store.last("informative") != self._ranked:
-            self.informative = store.informative()
-        self.revision, self._proposed, self._ranked = map(store.last, ("edits", "proposals", "informative"))
+            self.informative, self._ranked = store.informative(), store.last("informative")
+        self.revision, self._proposed = store.last("edits"), store.last("proposals")
         self._restate(range(len(self.frames)) if everything else sorted(changed))
 
     def _take(self, state: FrameState, row: StoredEdit) -> None:
@@ -130,8 +130,10 @@ class Session:
         indices = list(indices)
         for index in indices:  # first all the stored tracks, so that no new one gets an id of theirs
             state, tracks = self.frames[index], self.tracks_of(index)
-            for item in (*state.labels.objects, *state.all_proposals.values()):
+            for item in state.labels.objects:
                 tracks.note(item.name, item.track)
+            for proposal in state.all_proposals.values():
+                tracks.note(proposal.name, proposal.track)
         for index in indices:
             state = self.frames[index]
             self.tracks_of(index).link(index, state.labels)

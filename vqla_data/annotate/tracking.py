@@ -65,12 +65,15 @@ class Tracking:
         self._keys, self._lock = count(), threading.Lock()
         self._runs: list[_Run] = []
         self._endings: list[str] = []
+        self._has_started = False
         self._thread: threading.Thread | None = None
 
     def status(self) -> dict[str, Any]:
         """Whether anything is being followed, and a sentence for each object."""
         with self._lock:
-            going = [f"Following {label(run.item)}" + "…" * (not run.started) for run in self._runs]
+            going = [f"Following {label(run.item)}" for run in self._runs]
+            if going and not self._has_started:
+                going = ["Loading the tracker. Its first use downloads it."]
             return {"running": bool(self._runs), "lines": [*going, *self._endings]}
 
     def start(self, request: TrackRequest, layout: str | None = None) -> None:
@@ -151,7 +154,7 @@ class Tracking:
                 return f"stopped after frame {here.frame}, where frames were removed."
         if not run.started and run.item.box:
             self._tracker.start(run.key, frame_pixels(session.dataset, here), run.item.box)
-            run.started = True
+            run.started = self._has_started = True
         found = None
         for picture in (*pictures_between(session.dataset, here, there), frame_pixels(session.dataset, there)):
             if run in self._runs:

@@ -20,7 +20,8 @@ SAMPLE_BYTES = 1 << 15
 def labels_of(scene: Scene) -> Labels:
     """A copy of the scene's labels."""
     fields = {name: getattr(scene, name) for name in Labels.model_fields}
-    return Labels(**fields | {"objects": [*scene.objects, *scene.excluded]})
+    objects, questions = [*map(vars, scene.objects), *map(vars, scene.excluded)], list(map(vars, scene.questions))
+    return Labels.model_validate(fields | {"objects": objects, "questions": questions})
 
 
 def scene_with(labels: Labels, source: Scene) -> Scene:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from vqla_data.schema import FORMAT_VERSION, Box, FrameKey, LabelKind, ObjectKind, Question, Record, SceneObject
+from vqla_data.schema import FORMAT_VERSION, Box, FrameKey, LabelKind, ObjectKind, Origin, Question, Record, SceneObject
 from vqla_data.store.records import to_line
 
 Attribute = Literal["action", "target", "operated"]
@@ -20,18 +20,22 @@ class EditedObject(SceneObject):
     model_config = ConfigDict(from_attributes=True)
 
     unjudged: bool = Field(False, description="Its action was looked at, and cannot be told.")
-    own: list[Attribute] = Field([], description="What was set for this frame, and so follows no keyframe.")
+    own: list[Attribute] = Field(
+        default_factory=list, description="What was set for this frame, and so follows no keyframe."
+    )
     guessed: int | None = Field(None, description="If its track was told from its place: the file's revision then.")
 
     @property
     def family(self) -> Family:
         return "organ" if self.kind == "organ" else "tool"
 
+    def for_another_frame(self, origin: Origin) -> "EditedObject":
+        """A copy, without the notes that are about this frame."""
+        return self.model_copy(update={"origin": origin, "line": None, "own": [], "guessed": None}, deep=True)
+
 
 class EditedQuestion(Question):
     """A scene's question, and the object whose box it takes."""
-
-    model_config = ConfigDict(from_attributes=True)
 
     about: str | None = Field(None, description="The track of that object.")
 

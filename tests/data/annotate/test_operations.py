@@ -238,3 +238,18 @@ def test_imported_pairs_take_a_new_name_and_reverting_brings_the_old_one_back(wo
     client.do("revert", 0)
     assert pairs_of(dataset, 0) == written
     client.alter(0, 0, box=LEFT)
+
+
+def test_labels_without_a_box_or_a_kind(workspace):
+    write_footage(workspace.raw("csv"), videos=["case1"], numbers=range(2))
+    rows = ["image,label,x1,y1,x2,y2", "case1/frame000.png,thing,0,0,20,20", "case1/frame001.png,thing,0,0,20,20"]
+    (workspace.raw("csv") / "labels.csv").write_text("\n".join(rows), encoding="utf-8")
+    client = Client(dataset := build_dataset("table", workspace.raw("csv"))).add_names(tool=["hook"], action=["Idle"])
+    thing = client.view(0)["labels"]["objects"][0]
+    assert "to the tools first" in client.save(0, [thing | {"action": "Idle"}], status=422)["detail"]
+    client.add_names(tool=["thing"]).alter(0, 0, action="Idle")
+    client.save(1, [*client.view(1)["labels"]["objects"], tool("hook", None, "Idle")], keyframe=True)
+    for index in (0, 1):
+        shown = [(pair["question"], pair["answer"], pair["box"]) for pair in client.view(index)["pairs"]]
+        assert pairs_of(dataset, index) == shown
+    assert ("What is the state of hook?", "Idle", None) in shown
