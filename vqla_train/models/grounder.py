@@ -22,6 +22,8 @@ from vqla_train.models.words import WordEmbedding, Words, append_rows
 
 USUAL_SIDE = 0.2
 """The side of the box that a patch predicts before training, as a share of the frame."""
+COARSE_SIDE = 8
+"""On a grid with no more rows or columns than this, a patch is about as large as a tool."""
 LEAST_CELLS = 1.5
 """A smaller box is taught as if it were this many patches wide, so that it holds at least one."""
 TAUGHT_PATCHES = 32
@@ -48,8 +50,13 @@ class Patches(NamedTuple):
     """F × P × object classes: whether the patch is at the centre of such an object."""
 
 
+def _convolved(convolution: nn.Conv2d, x: Tensor) -> Tensor:
+    """From and to frames × rows × columns × width."""
+    return convolution(x.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
+
+
 class Block(nn.Module):
-    """A depthwise convolution and a gated MLP, added to the input, which is frames × rows × columns × width."""
+    """A depthwise convolution and a gated MLP, added to the input."""
 
     def __init__(self, width: int, kernel: int) -> None:
         super().__init__()
@@ -57,8 +64,19 @@ class Block(nn.Module):
         self.up, self.down = nn.Linear(width, 2 * width), nn.Linear(width, width)
 
     def forward(self, x: Tensor) -> Tensor:
-        value, gate = self.up(self.norm(self.mix(x.permute(0, 3, 1, 2)).permute(0, 2, 3, 1))).chunk(2, -1)
+        value, gate = self.up(self.norm(_convolved(self.mix, x))).chunk(2, -1)
         return x + self.down(value * F.silu(gate))
+
+
+class Neighbours(nn.Module):
+    """A full 3 × 3 convolution, added to the input. It tells where in a large patch an object lies."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.convolution = nn.Conv2d(width, width, 3, padding=1)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x + _convolved(self.convolution, F.gelu(x))
 
 
 class Trunk(nn.Module):
@@ -67,8 +85,10 @@ class Trunk(nn.Module):
     def __init__(self, grid: FeatureGrid, width: int, layers: int, dropout: float) -> None:
         super().__init__()
         self.grid, self.dropout = grid, dropout
-        blocks = (Block(width, kernel=5 if min(grid.rows, grid.columns) > 8 else 3) for _ in range(layers))
-        self.layers = nn.Sequential(nn.Linear(grid.channels, width), nn.LayerNorm(width), *blocks, nn.LayerNorm(width))
+        coarse = min(grid.rows, grid.columns) <= COARSE_SIDE
+        blocks = [Block(width, kernel=3 if coarse else 5) for _ in range(layers)]
+        stem = nn.Linear(grid.channels, width), Neighbours(width) if coarse else nn.LayerNorm(width)
+        self.layers = nn.Sequential(*stem, *blocks, nn.LayerNorm(width))
         self.box_codes = nn.Linear(width, 8)
         for parameter in self.box_codes.parameters():
             nn.init.zeros_(parameter)
