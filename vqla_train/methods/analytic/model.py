@@ -51,7 +51,7 @@ def labelled_names(manifest: Manifest, kind: DetectorKind) -> frozenset[str]:
 
 
 def _batches(samples: Samples) -> Iterator[list[Scene]]:
-    scenes = (scene for scene in samples.dataset.scenes(samples.split) if scene.frame.key in samples.frames)
+    scenes = (scene for scene in samples.dataset.scenes() if scene.frame.key in samples.frames)
     while batch := list(islice(scenes, FRAMES_AT_ONCE)):
         yield batch
 
