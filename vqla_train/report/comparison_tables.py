@@ -22,7 +22,6 @@ def _setup(comparison: Comparison) -> tuple[Columns, str]:
     """Columns for what differs beside the method, and a sentence for what does not."""
     rows, columns, shared = comparison.methods.values(), Columns(), []
     for field, title in SETUP.items():
-        absent = f"no {title}" + " (they learn from the questions alone)" * (field == "backbone")
         shown = [
             ABSENT if row.method == BLIND else "?" if row.method == OUTSIDE else str(getattr(row, field) or "none")
             for row in rows
@@ -30,7 +29,7 @@ def _setup(comparison: Comparison) -> tuple[Columns, str]:
         if len(values := set(shown) - {ABSENT}) > 1:
             columns.append((Column(title, text=True), list(map(Cell, shown))))
         elif values - {"?"}:
-            shared.append(f"{title} {value}" if (value := values.pop()) != "none" else absent)
+            shared.append(f"{title} {value}" if (value := values.pop()) != "none" else f"no {title}")
     return columns, f"All rows but blind have {', '.join(shared)}." if shared else ""
 
 

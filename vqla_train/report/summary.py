@@ -34,7 +34,7 @@ class Row(Record):
 
     method: str
     model: str | None = None
-    backbone: str | None = Field(None, description="Null if it sees no image.")
+    backbone: str | None = Field(None, description="Null if it reads no backbone's features.")
     samples_stored: int | None = Field(None, description="The training pairs that it keeps.")
     keeps_samples: bool | None = Field(None, description="Null for outside predictions, of which it is not known.")
     told_stage: bool | None = None

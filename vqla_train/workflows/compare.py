@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from vqla_data.cluster import Cluster
-from vqla_data.errors import UsageError, nearest
+from vqla_data.errors import UsageError, first_few, nearest
 from vqla_data.progress import fleeting_bars, say
 from vqla_data.store.outputs import claim_folder, user_path
 from vqla_data.store.workspace import Workspace, WorkspaceLike
@@ -115,6 +115,8 @@ def _run_and_report(
         f"{k}={shown_value(v)}" for k, v in settings.items() if k.rpartition(".")[2] not in NOT_IN_CAPTIONS
     )
     notes = [f"Settings, unless a row has its own: {changes}."] if changes else []
+    if sightless := dict.fromkeys(job.label for job in jobs if job.config.backbone == "none"):
+        notes.append(f"Trained and tested on the questions alone, with no image: {first_few(sightless, 20)}.")
     comparison = summarise_comparison(scenario, list(tests.values()), trials, against, headline, notes)
     pages: dict[str, str] = {}
     for job in jobs:
@@ -190,10 +192,12 @@ def compare(
         "folds": folds,
     }
     flags |= {"methods": methods, "variants": []} if methods else {}
-    layers = [flatten(read_config_file(Path(config))) if config else {}, flatten(settings or {})]
-    layers = [{key: value for key, value in layer.items() if value is not None} for layer in layers]
+    file = flatten(read_config_file(Path(config))) if config else {}
+    # A file for `sequence`, such as `best`, is one more row, and its settings are that row's alone.
+    one_run = [{"label": Path(str(config)).stem, **file}] if "method" in file else []
+    layers = [{} if one_run else file, {k: v for k, v in flatten(settings or {}).items() if v is not None}]
     request = take(Request, [*layers, {key: value for key, value in flags.items() if value is not None}])
-    predictions, rows = predictions or {}, [*request.methods, *request.variants]
+    predictions, rows = predictions or {}, [*request.methods, *request.variants, *one_run]
     if not rows and not predictions:
         raise UsageError("Name the methods with --methods, or give a --config that does.")
     if boxes and not predictions:

@@ -1,6 +1,7 @@
 import json
 import pickle
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -9,8 +10,9 @@ from vqla_data import Dataset, UsageError, VqlaError
 from vqla_train import compare, run_sequence
 from vqla_train.core.results import load_predictions
 from vqla_train.engine import gradient
+from vqla_train.runs.settings import make_config, read_config_file
 from vqla_train.scenarios.sequence import DatasetSequence
-from vqla_train.workflows.compare_variants import make_variants
+from vqla_train.workflows.compare_variants import Request, make_variants, take
 
 
 def test_a_shared_first_stage_is_trained_once_and_changes_nothing(
@@ -90,6 +92,24 @@ def test_no_setting_is_ignored(stages, tmp_path, call, said):
     with pytest.raises(UsageError, match=said):
         compare(["one"], **{"methods": ["ft"]} | call, out=tmp_path / "out", workspace=stages)
     assert not (tmp_path / "out").exists()
+
+
+def test_a_runs_config_is_one_row_with_its_own_settings(stages, tmp_path, no_report, no_charts):
+    (tmp_path / "mine.toml").write_text('method = "er"\nmemory = 7\nbackbone = "none"', encoding="utf-8")
+    call = {"config": tmp_path / "mine.toml", "out": tmp_path / "out", "workspace": stages}
+    summary = compare(["one"], ["ft"], settings=TINY | {"epochs": 1}, **call)[1]
+    rows = {label: (row["backbone"], row["samples_stored"]) for label, row in summary["methods"].items()}
+    assert rows == {"ft": ("imported", 0), "mine": (None, 7), "blind": (None, None)}
+    assert summary["notes"][-1].endswith("with no image: mine.")
+
+
+@pytest.mark.parametrize("name", ["all-methods", "loss-weights", "table-3", "tables-1-2", "temperatures"])
+def test_the_shipped_comparisons_give_valid_rows(name):
+    layers = [read_config_file(Path(name))]
+    request = take(Request, layers)
+    variants = make_variants([*request.methods, *request.variants], layers, request.seeds)
+    assert len({make_config(variant.settings).model_dump_json() for variant in variants}) == len(variants) > 3
+    assert request.against in (None, "blind", *(variant.label for variant in variants))
 
 
 def test_a_folder_with_the_users_files_is_left_alone(stages, tmp_path):
