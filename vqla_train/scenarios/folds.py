@@ -87,14 +87,15 @@ class VideoFolds(Scenario):
         return videos
 
     def _part(self, name: str, fold: int | None, role: Split) -> Samples:
+        """With the videos' labelled frames that have no pair: a detector learns from them what is no tool."""
         samples = self._samples[name]
-        pairs = [
-            pair
-            for pair in samples.pairs
-            if role
-            == ("test" if self._fold_of[name, pair.video] == fold else "val" if pair.split == "val" else "train")
-        ]
-        return replace(samples.select(name, pairs), split=role)
+        kept = {video: "val" if split == "val" else "train" for video, split in samples.dataset.manifest.videos.items()}
+        roles = {
+            video: "test" if own == fold else kept[video] for (of, video), own in self._fold_of.items() if of == name
+        }
+        pairs = [pair for pair in samples.pairs if roles[pair.video] == role]
+        frames = {key: frame for key, frame in samples.frames.items() if roles.get(frame.video) == role}
+        return replace(samples, split=role, pairs=pairs, frames=frames)
 
     def plan(self, seed: int = 0, fold: int | None = None, at_once: bool = False) -> list[PlannedStage]:
         plan, tests = [], list[Samples]()

@@ -25,6 +25,7 @@ from vqla_train.scenarios.base import Scenario
 from vqla_train.scenarios.sequence import required_test
 
 GROUPS = 5
+LEARN_WHOLE_SCENES = ("analytic", "hybrid")
 REHEARSING = ("er", "der", "vs", "vqacl")
 
 
@@ -213,10 +214,10 @@ class Vqacl(Scenario):
 
     def check(self, config: RunConfig) -> None:
         learner, manifest = get_method(config.method)(config), self.dataset.manifest
-        if config.method == "analytic":
+        if config.method in LEARN_WHOLE_SCENES:
             raise UsageError(
-                "analytic learns from all of a frame's labels, so it would see the skills and groups that the scenario "
-                "keeps back; choose a method that learns from questions, such as vqacl."
+                f"{config.method} learns from all of a frame's labels, so it would see the skills and groups that the "
+                "scenario keeps back; choose a method that learns from questions, such as vqacl."
             )
         if learner.told_stage:
             raise UsageError(

@@ -14,11 +14,12 @@ from vqla_data.progress import fleeting_bars, say
 from vqla_data.store.outputs import claim_folder, user_path
 from vqla_data.store.workspace import Workspace, WorkspaceLike
 from vqla_train.engine.config import RunConfig
+from vqla_train.methods import get_method
 from vqla_train.report.comparison import summarise_comparison, write_comparison
 from vqla_train.report.files import REPORT, write_files
 from vqla_train.report.parts import BLIND
 from vqla_train.report.trial import Trial, load_trial
-from vqla_train.runs.settings import flatten, make_config, read_config_file
+from vqla_train.runs.settings import flatten, full_key, make_config, read_config_file
 from vqla_train.runs.trained_model import TrainedModel
 from vqla_train.scenarios.base import Scenario
 from vqla_train.scenarios.folds import VideoFolds
@@ -30,8 +31,7 @@ from vqla_train.workflows.sequence import announce, train_and_report
 
 FIRST_STAGES, MARKER = ".first-stages", ".comparison"
 OLDER_MARKERS = (FIRST_STAGES, "*-seed0/config.json", "*-seed0/fold-*/config.json", "fold-*/config.json")
-NOT_IN_CAPTIONS = ("preset", "model", "architecture", "backbone", "vlm", "device", "endpoint")
-"""Settings that the rows show themselves, or that tell only of the machine."""
+NOT_IN_CAPTIONS = ("preset", "model", "architecture", "backbone", "vlm", "device")
 Paths = Path | str | Sequence[Path | str]
 
 
@@ -58,16 +58,14 @@ def _run(job: Job) -> Path:
 
 def _jobs(scenario: Scenario, variants: Sequence[Variant], folder: Path, force: bool, named: bool = True) -> list[Job]:
     """Seed by seed, so that a comparison that is stopped early has every method. `named` puts rows in folder names."""
-    jobs, folds = [], scenario.folds()
+    jobs, folds, shared = [], scenario.folds(), folder / FIRST_STAGES if named else None
     for seed in sorted({seed for variant in variants for seed in variant.seeds}):
         for variant in (variant for variant in variants if seed in variant.seeds):
             scenario.check(config := make_config(variant.settings | {"seed": seed}))
             for fold in folds:
-                parts = [f"{variant.folder}-seed{seed}"] * named + [f"fold-{fold}"] * bool(
-                    fold and (named or len(folds) > 1)
-                )
-                shared = folder / FIRST_STAGES if named else None
-                jobs.append(Job(variant.label, config, scenario, fold, folder / "-".join(parts), shared, force))
+                row = [f"{variant.folder}-seed{seed}"] if named else []
+                name = "-".join([*row, f"fold-{fold}"] if fold and (named or len(folds) > 1) else row)
+                jobs.append(Job(variant.label, config, scenario, fold, folder / name, shared, force))
     return jobs
 
 
@@ -85,6 +83,16 @@ def _common_settings(variants: Sequence[Variant], given: Sequence[Settings]) -> 
     return {
         key: value for key, value in values.items() if any(str(v.settings.get(key)) == str(value) for v in variants)
     }
+
+
+def _notes(jobs: Sequence[Job], settings: Settings) -> list[str]:
+    """For the captions. They leave out the settings that the rows show, and those that may hold a path or address."""
+    hidden = {*NOT_IN_CAPTIONS, *(key for job in jobs for key in get_method(job.config.method).private_settings)}
+    changes = [f"{key}={shown_value(value)}" for key, value in settings.items() if key.rpartition(".")[2] not in hidden]
+    notes = [f"Settings, unless a row has its own: {', '.join(changes)}."] if changes else []
+    if sightless := dict.fromkeys(job.label for job in jobs if job.config.backbone == "none"):
+        notes.append(f"Trained and tested on the questions alone, with no image: {first_few(sightless, 20)}.")
+    return notes
 
 
 def _run_and_report(
@@ -111,12 +119,7 @@ def _run_and_report(
     floors = trials.get(BLIND) or [load_trial(run, tests[fold], fold, blind=True) for fold, run in runs.items()]
     headline = next(iter(floors[0].pair_scores))
     trials |= {own.label: own.trials(floors, headline) for own in outside} | {BLIND: floors}
-    changes = ", ".join(
-        f"{k}={shown_value(v)}" for k, v in settings.items() if k.rpartition(".")[2] not in NOT_IN_CAPTIONS
-    )
-    notes = [f"Settings, unless a row has its own: {changes}."] if changes else []
-    if sightless := dict.fromkeys(job.label for job in jobs if job.config.backbone == "none"):
-        notes.append(f"Trained and tested on the questions alone, with no image: {first_few(sightless, 20)}.")
+    notes = _notes(jobs, settings)
     comparison = summarise_comparison(scenario, list(tests.values()), trials, against, headline, notes)
     pages: dict[str, str] = {}
     for job in jobs:
@@ -193,9 +196,15 @@ def compare(
     }
     flags |= {"methods": methods, "variants": []} if methods else {}
     file = flatten(read_config_file(Path(config))) if config else {}
-    # A file for `sequence`, such as `best`, is one more row, and its settings are that row's alone.
-    one_run = [{"label": Path(str(config)).stem, **file}] if "method" in file else []
-    layers = [{} if one_run else file, {k: v for k, v in flatten(settings or {}).items() if v is not None}]
+    layers, one_run = [file, {key: value for key, value in flatten(settings or {}).items() if value is not None}], []
+    if (
+        "method" in file
+    ):  # a file for `sequence`, such as `best`, is one more row, and its settings are that row's alone
+        given = {full_key(key, file) for key in layers[1]} - {None}
+        one_run = [
+            {"label": Path(str(config)).stem} | {k: v for k, v in file.items() if full_key(k, file) not in given}
+        ]
+        del layers[0]
     request = take(Request, [*layers, {key: value for key, value in flags.items() if value is not None}])
     predictions, rows = predictions or {}, [*request.methods, *request.variants, *one_run]
     if not rows and not predictions:

@@ -71,3 +71,10 @@ def test_a_cross_validation_is_the_mean_of_its_folds(workspace, tmp_path, no_rep
     runs = {"again": list(folder.glob("ft-seed0-*"))}
     again = compare(["one", "two"], predictions=runs, folds=3, out=tmp_path / "again")[1]["methods"]["again"]
     assert (again["intervals"], again["forgetting"]["miou"]) == (ft["intervals"], ft["forgetting"]["miou"])
+
+
+def test_a_fold_learns_from_frames_that_are_stored_as_test_frames(workspace, no_report, no_charts):
+    generate_dataset(workspace, "one", ["grasper", "hook"], {"train": 20, "test": 20}, channels=16)
+    _, summary = compare(["one"], ["analytic"], settings={"backbone": "imported"}, folds=2)
+    ours, blind = ([fold["accuracy"] for fold in row["folds"].values()] for row in summary["methods"].values())
+    assert min(ours) > max(blind) + 15

@@ -7,7 +7,7 @@ import pytest
 
 from tests.train.tiny import NAMES, TINY, flags
 from vqla_data import Dataset, UsageError, VqlaError
-from vqla_train import compare, run_sequence
+from vqla_train import compare, load_results, run_sequence
 from vqla_train.core.results import load_predictions
 from vqla_train.engine import gradient
 from vqla_train.runs.settings import make_config, read_config_file
@@ -95,12 +95,12 @@ def test_no_setting_is_ignored(stages, tmp_path, call, said):
 
 
 def test_a_runs_config_is_one_row_with_its_own_settings(stages, tmp_path, no_report, no_charts):
-    (tmp_path / "mine.toml").write_text('method = "er"\nmemory = 7\nbackbone = "none"', encoding="utf-8")
+    (tmp_path / "mine.toml").write_text('method = "er"\nmemory = 7\ntrain.epochs = 9', encoding="utf-8")
     call = {"config": tmp_path / "mine.toml", "out": tmp_path / "out", "workspace": stages}
-    summary = compare(["one"], ["ft"], settings=TINY | {"epochs": 1}, **call)[1]
-    rows = {label: (row["backbone"], row["samples_stored"]) for label, row in summary["methods"].items()}
-    assert rows == {"ft": ("imported", 0), "mine": (None, 7), "blind": (None, None)}
-    assert summary["notes"][-1].endswith("with no image: mine.")
+    folder, summary = compare(["one"], ["er"], settings=TINY | {"epochs": 1, "backbone": "none"}, **call)
+    assert [row["samples_stored"] == 7 for row in summary["methods"].values()] == [False, True, False]
+    assert len(load_results(folder / "mine-seed0").stages[0].losses) == 1
+    assert summary["notes"][-1].endswith("with no image: er, mine.")
 
 
 @pytest.mark.parametrize("name", ["all-methods", "loss-weights", "table-3", "tables-1-2", "temperatures"])
