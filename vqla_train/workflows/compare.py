@@ -31,7 +31,7 @@ from vqla_train.workflows.sequence import announce, train_and_report
 
 FIRST_STAGES, MARKER = ".first-stages", ".comparison"
 OLDER_MARKERS = (FIRST_STAGES, "*-seed0/config.json", "*-seed0/fold-*/config.json", "fold-*/config.json")
-NOT_IN_CAPTIONS = ("preset", "model", "architecture", "backbone", "vlm", "device")
+NOT_IN_CAPTIONS = ("preset", "model", "architecture", "backbone", "vlm", "device", "endpoint")
 Paths = Path | str | Sequence[Path | str]
 
 
