@@ -31,7 +31,7 @@ def extract(
     ] = None,
     convert: Annotated[
         bool,
-        typer.Option("--convert", help="Also move dense features of format 1 to the shared store, at 1/4 the size."),
+        typer.Option("--convert", help="Also move dense features of format 1 to the shared store, which is smaller."),
     ] = False,
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,

@@ -7,7 +7,7 @@ from rich.filesize import decimal
 
 from vqla_data.errors import VqlaError
 from vqla_data.features.jobs import Job
-from vqla_data.features.recipe import Recipe
+from vqla_data.features.recipe import Recipe, blocks_of
 from vqla_data.features.shared import SHARED, Stock
 from vqla_data.features.survey import Survey
 
@@ -20,7 +20,7 @@ ROW_BYTES = 200
 def frame_bytes(recipe: Recipe, shape: tuple[int, int]) -> int:
     """What one frame's features of this shape (tokens, channels) take on disk."""
     tokens, channels = shape
-    return ROW_BYTES + channels * (-(-tokens // 2) + 4 if recipe.packs(shape) else 2 * tokens)
+    return ROW_BYTES + channels * (-(-tokens // 2) + 4 * blocks_of(tokens) if recipe.packs(shape) else 2 * tokens)
 
 
 def bytes_needed(recipe: Recipe, jobs: dict[Survey, list[Job]], stock: Stock, channels: int) -> int:

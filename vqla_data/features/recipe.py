@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import re
 import shutil
 from collections.abc import Callable, Sequence
@@ -107,6 +108,11 @@ class Recipe(Record):
     def unbundled(self, model_folder: Path) -> "Recipe":
         """This recipe, as read from a model folder, with its backbone found again."""
         return self.model_copy(update={"folder": (model_folder / BUNDLE).resolve()}) if self.local else self
+
+
+def blocks_of(tokens: int) -> int:
+    """Into how many blocks, each with its own levels, a frame's tokens are cut when they are packed."""
+    return math.gcd(tokens, 8)
 
 
 def _without_paths(config: Any) -> Any:

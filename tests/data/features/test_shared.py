@@ -28,7 +28,7 @@ def held(workspace):
     return sorted(fingerprint for file in with_values(workspace) for fingerprint in file.fingerprints)
 
 
-@pytest.mark.parametrize("tokens", [1, 7, 448])
+@pytest.mark.parametrize("tokens", [1, 7, 12, 448])
 def test_packing_errs_by_at_most_half_a_step(tokens):
     random = np.random.default_rng(tokens)
     values = (random.normal(size=(3, tokens, 6)) * [0, 1e-6, 0.1, 1, 20, 9000] + 2).astype(np.float16)
