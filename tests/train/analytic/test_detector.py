@@ -60,8 +60,8 @@ def test_the_heatmap_of_a_name_is_the_weighted_ridge_regression_that_the_manual_
         teach(detector, frames, [name])
         for number, (patches, objects) in enumerate(frames):
             x, some = detector.expansion(patches), frame_targets(GRID, FRAME, objects, str(number))
-            energy[name] += float((some.weights * some.heatmap**2).sum())
-            on_object = zip(x[some.patches], some.heatmap.tolist(), some.weights.tolist(), strict=True)
+            energy[name] += float((some.weights * some.heatmaps[:, 0] ** 2).sum())
+            on_object = zip(x[some.patches], some.heatmaps[:, 0].tolist(), some.weights.tolist(), strict=True)
             if name == "hook":
                 rows += [*on_object, *((patch, 0, 1.5) for patch in x[some.background])]
             else:

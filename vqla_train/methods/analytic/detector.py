@@ -14,10 +14,12 @@ from vqla_train.methods.analytic.grids import Grid
 from vqla_train.methods.analytic.patches import PatchExpansion
 from vqla_train.methods.analytic.ridge import Columns, Gram, Regression, solve
 from vqla_train.methods.analytic.targets import BACKGROUND_WEIGHT, Targets, decode_boxes
-from vqla_train.methods.analytic.voting import Candidates, vote
+from vqla_train.methods.analytic.voting import Candidates, vote, vote_by_name
 
 RAREST = 50
 """A name gains no more for being rarer than the commonest by more than this."""
+OVERLAPPING_RIDGE = 5
+"""Anatomy differs more between videos than tools do, and so needs this many times the penalty."""
 
 
 class Detector:
@@ -29,7 +31,11 @@ class Detector:
     background of a frame that is not completely labelled goes into the sums of the single names that are drawn in it.
     """
 
-    def __init__(self, grid: Grid, expansion: PatchExpansion, settings: AnalyticSettings) -> None:
+    def __init__(
+        self, grid: Grid, expansion: PatchExpansion, settings: AnalyticSettings, overlapping: bool = False
+    ) -> None:
+        """With `overlapping`, as for anatomy, objects may lie in each other, and each name is found on its own."""
+        self.overlapping = overlapping
         self.grid, self.expansion, self.settings = grid, expansion, settings
         self.objects = Regression(expansion.width, 4, grid.device, fold)
         self.energy = Columns(fold)
@@ -59,14 +65,14 @@ class Detector:
         for negative_for, rows in negatives.items():
             self._background(negative_for).add(torch.cat(rows).mul_(BACKGROUND_WEIGHT**0.5))
 
-        x, background = torch.cat(on_objects), self._background(labelled)
+        for x, target in zip(on_objects, targets, strict=True):
+            weighted = (target.heatmaps * target.weights[:, None]).T.to(x)
+            self.objects.columns.add(target.names, weighted @ x)
+            self.energy.add(target.names, (weighted * target.heatmaps.T.to(x)).sum(1, keepdim=True))
+        x = torch.cat(on_objects)
         roots = torch.cat([target.weights for target in targets]).sqrt()[:, None].to(x)
-        heatmap = torch.cat([target.heatmap for target in targets])[:, None].to(x) * roots
-        names = [name for target in targets for name in target.names]
         boxes = torch.cat([target.boxes for target in targets]).to(x) * roots
-        self.objects.add(x.mul_(roots), boxes, (background, 1 - self.settings.contrast))
-        self.objects.columns.add(names, x * heatmap)
-        self.energy.add(names, heatmap**2)
+        self.objects.add(x.mul_(roots), boxes, (self._background(labelled), 1 - self.settings.contrast))
 
     def solve(self) -> Tensor:
         """A column of weights for each name's heatmap, then four for the box."""
@@ -75,15 +81,15 @@ class Detector:
             for column, name in enumerate(names):
                 alike[tuple(labelled for labelled in sets if fold(name) in map(fold, labelled))].append(column)
             cross, energy, settings = self.objects.columns.matrix(names), self.energy.matrix(names), self.settings
-            heatmap = torch.empty_like(cross)
+            heatmap, ridge = torch.empty_like(cross), settings.ridge * (OVERLAPPING_RIDGE if self.overlapping else 1)
             for labelling, columns in alike.items():
                 grams = {self.objects.gram: settings.contrast} | {self.backgrounds[one]: 1 for one in labelling}
-                heatmap[:, columns] = solve(grams, cross[:, columns], settings.ridge)
+                heatmap[:, columns] = solve(grams, cross[:, columns], ridge)
             # Least squares gives a rare name a weak heatmap. This scales each name's to 1 on its own training objects.
             heatmap *= energy / (heatmap * cross).sum(0)
             # On other videos it falls further the fewer those objects were.
             heatmap *= (energy.max() / energy).clamp_max(RAREST) ** settings.rarity
-            boxes = solve({self.objects.gram: 1}, self.objects.values, settings.ridge * settings.box_ridge)
+            boxes = solve({self.objects.gram: 1}, self.objects.values, ridge * settings.box_ridge)
             self._weights = torch.cat([heatmap, boxes], 1)
         return self._weights
 
@@ -92,9 +98,15 @@ class Detector:
         outputs = (expanded @ self.solve()).cpu()
         return outputs[:, :-4], decode_boxes(outputs[:, -4:], self.grid.centres)
 
+    def vote(self, heatmaps: Tensor, boxes: Tensor) -> Candidates:
+        """The guesses at a frame's objects that its patches' `maps` vote for."""
+        if self.overlapping:
+            return vote_by_name(self.grid, self.names, heatmaps, boxes)
+        return vote(self.grid, self.names, heatmaps, boxes, self.settings.likeness)
+
     def find(self, expanded: Tensor) -> Candidates:
-        """The guesses at a frame's objects that the patches' `maps` vote for."""
-        return vote(self.grid, self.names, *self.maps(expanded), self.settings.likeness)
+        """From all the expanded patches of one frame."""
+        return self.vote(*self.maps(expanded))
 
     def state(self) -> dict[str, Tensor]:
         backgrounds = {json.dumps(sorted(labelled)): gram.packed() for labelled, gram in self.backgrounds.items()}

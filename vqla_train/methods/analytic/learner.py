@@ -71,8 +71,14 @@ class Analytic(Learner):
 
     def save(self, folder: Path) -> None:
         assert self.model, "nothing was learned"
-        notes = {"grid": self.model.grid.shape, "seed": self.model.seed, "language": self.model.lexicon.model_dump()}
-        save_tensors(folder / SUMS, self.model.state(), notes | {"subjects": self.model.subjects.model_dump()})
+        notes = {
+            "grid": self.model.grid.shape,
+            "seed": self.model.seed,
+            "language": self.model.lexicon.model_dump(),
+            "subjects": self.model.subjects.model_dump(),
+            "organs_overlap": self.model.detectors["organ"].overlapping,
+        }
+        save_tensors(folder / SUMS, self.model.state(), notes)
 
     def load(self, folder: Path) -> None:
         tensors, notes = load_tensors(folder / SUMS, self.device)
@@ -82,3 +88,6 @@ class Analytic(Learner):
         self.model.lexicon = Lexicon(**notes["language"])
         self.model.subjects = Subjects(**notes.get("subjects", {}))
         self.model.restore(tensors)
+        # Format version 1 learned organs as it learned tools.
+        organs = self.model.detectors["organ"]
+        organs.overlapping = notes.get("organs_overlap", not organs.names)

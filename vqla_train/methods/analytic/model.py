@@ -70,7 +70,7 @@ class AnalyticModel:
     def __init__(self, grid: Grid, settings: AnalyticSettings, seed: int) -> None:
         self.grid, self.seed, self.lexicon, self.subjects = grid, seed, Lexicon(), Subjects()
         self.expansion = PatchExpansion(grid, f"{seed} patches", settings)
-        self.detectors = {kind: Detector(grid, self.expansion, settings) for kind in KINDS}
+        self.detectors = {kind: Detector(grid, self.expansion, settings, kind == "organ") for kind in KINDS}
         self.interactions = InteractionHead(grid, settings.action_ridge)
         self.frame_head = FrameHead(grid, str(seed), settings.general_ridge)
         self.general = GeneralHead(grid, str(seed), settings.general_ridge)
@@ -159,7 +159,16 @@ class AnalyticModel:
                 for scene in scenes:
                     objects = [item for item in scene.objects if (item.kind == "organ") == (kind == "organ")]
                     key = f"{self.seed} {scene.frame.video} {scene.frame.frame}"
-                    targets.append(frame_targets(self.grid, scene.frame, objects, key, scene.is_complete(kind)))
+                    targets.append(
+                        frame_targets(
+                            self.grid,
+                            scene.frame,
+                            objects,
+                            key,
+                            scene.is_complete(kind),
+                            self.detectors[kind].overlapping,
+                        )
+                    )
                 self.detectors[kind].add(patches, targets, labelled)
         if self.version_1_actions.sums.empty:
             self.interactions.learn(patches, scenes)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import torch
 from torch import Tensor
@@ -25,13 +26,15 @@ BACKGROUND_WEIGHT = 1.5
 
 @dataclass(frozen=True)
 class Targets:
-    """A frame's chosen patches. The first five fields have one entry for each patch on an object."""
+    """The patches of a frame that are learned from: some on its objects, and some of its `background`."""
 
     patches: Tensor
-    names: list[str]
     weights: Tensor
-    heatmap: Tensor
     boxes: Tensor
+    """For each patch, the code of the box whose centre it is nearest to."""
+    names: list[str]
+    heatmaps: Tensor
+    """Patches × objects, where `names` has each object's name."""
     background: Tensor
     negative_for: frozenset[str] | None = None
     """The names that `background` is known not to show. None for all that the stage labels."""
@@ -49,11 +52,16 @@ def decode_boxes(codes: Tensor, places: Tensor) -> Tensor:
     return to_corners(torch.cat([places + codes[..., :2].clamp(-1, 1) * size / 2, size], -1)).clamp(0, 1)
 
 
-def frame_targets(grid: Grid, frame: Frame, objects: Sequence[SceneObject], key: str, complete: bool = True) -> Targets:
+def frame_targets(
+    grid: Grid, frame: Frame, objects: Sequence[SceneObject], key: str, complete: bool = True, overlapping: bool = False
+) -> Targets:
     """Patches are sampled by `key` alone, so a frame gives the same ones in whichever stage it comes.
 
     An object in doubt is neither an example nor background. Unless the frame is `complete` and all its objects have
     boxes, its background may show any name, and is a negative example only for those that are drawn in it.
+
+    A patch shows one object, unless the objects are `overlapping`, as anatomy is. Then it is an example of each that
+    it lies in, and their peaks are broader.
     """
     unplaced = {item.name for item in objects if item.box is None}
     objects = [item for item in objects if item.box]
@@ -74,11 +82,15 @@ def frame_targets(grid: Grid, frame: Frame, objects: Sequence[SceneObject], key:
     counts = owned.sum(0)
     chosen, owners = (owned & (owned.cumsum(0) <= OBJECT_PATCHES)).nonzero(as_tuple=True)
     weights = (USUAL_PATCHES * counts).sqrt() / counts.clamp(1, OBJECT_PATCHES)
+    heatmaps = (
+        heatmap[chosen].sqrt() if overlapping else heatmap[chosen] * (owners[:, None] == torch.arange(len(objects)))
+    )
+    shown = (heatmaps > 0).any(0)
     return Targets(
         patches=order[chosen],
-        names=[objects[owner].name for owner in owners.tolist()],
+        names=list(compress((item.name for item in objects), shown.tolist())),
         weights=weights[owners],
-        heatmap=heatmap[chosen, owners],
+        heatmaps=heatmaps[:, shown],
         boxes=encode_boxes(boxes[owners], places[chosen]),
         background=background,
         negative_for=None if complete and not unplaced else drawn,

@@ -12,6 +12,10 @@ from vqla_train.methods.analytic.grids import Grid, overlaps
 from vqla_train.models.boxes import from_corners
 
 VOTERS = 320
+VOTERS_OF_A_NAME = (32, 200)
+"""Where each name votes on its own: the fewest and the most of the patches that reach half its peak."""
+BROAD_PEAK_SCALE = 0.8
+"""Brings the scores of overlapping objects, whose peaks are broader, to the range that `CALIBRATION` was fitted on."""
 AGREEING_IOU = 0.4
 """Patches whose boxes overlap by more than this speak of the same object."""
 SIDE_TRUST = 4.0
@@ -50,6 +54,8 @@ class Candidates:
     names: list[str]
     scores: Tensor
     boxes: Tensor
+    overlapping: bool = False
+    """Whether objects of different names may share a place, as anatomy does. There is then usually one of a name."""
 
     def _among(self, names: Sequence[str], quadrants: Sequence[str]) -> Tensor:
         """The scores of these names, fading where a box's centre lies outside these quadrants."""
@@ -72,7 +78,10 @@ class Candidates:
         """The one likeliest both to be there and to lie in its box's quadrant, with the confidence of both."""
         centres, sizes = from_corners(self.boxes).chunk(2, -1)
         in_quadrant = torch.special.ndtr((centres - 0.5).abs() / (CENTRE_ERROR * sizes)).prod(1, keepdim=True)
-        return self._best(confidence(self._among(names, quadrants)) * in_quadrant)
+        confidences = confidence(self._among(names, quadrants))
+        if self.overlapping:  # the other guesses are worse boxes of the same object, not other objects
+            confidences *= confidences == confidences.max()
+        return self._best(confidences * in_quadrant)
 
     def distinct(
         self, least_confidence: float, names: Sequence[str] | None = None, quadrants: Sequence[str] = QUADRANTS
@@ -81,7 +90,8 @@ class Candidates:
         left, found = confidence(self.scores if names is None else self._among(names, quadrants)), []
         while left.max() >= max(least_confidence, 0):
             found.append(self._best(left))
-            left[overlaps(self.boxes, torch.tensor([found[-1].box]))[:, 0] > SAME_OBJECT_IOU] = -1
+            same = overlaps(self.boxes, torch.tensor([found[-1].box]))[:, 0] > SAME_OBJECT_IOU
+            left[same, self.names.index(found[-1].name) if self.overlapping else slice(None)] = -1
         return found
 
 
@@ -89,12 +99,14 @@ def _agreement(first: Tensor, second: Tensor) -> Tensor:
     return functional.threshold(overlaps(first, second), AGREEING_IOU, 0, inplace=True)
 
 
-def vote(grid: Grid, names: list[str], heatmap: Tensor, boxes: Tensor, similarity_power: float) -> Candidates:
+def vote(
+    grid: Grid, names: list[str], heatmap: Tensor, boxes: Tensor, similarity_power: float, most_voters: int = VOTERS
+) -> Candidates:
     """Each of the highest-scoring patches becomes a candidate, corrected by the patches that agree on its box and name.
 
     Its box is the mean of two estimates: the sides that those patches predict, and how far the patches spread.
     """
-    strength, voters = heatmap.amax(1).clamp_min(1e-3).topk(min(VOTERS, len(heatmap)))
+    strength, voters = heatmap.amax(1).clamp_min(1e-3).topk(min(most_voters, len(heatmap)))
     heatmap, boxes, places = heatmap[voters], boxes[voters], grid.centres[voters]
     directions = functional.normalize(heatmap.clamp_min(1e-6))
     similarity = (directions @ directions.T) ** similarity_power
@@ -113,3 +125,13 @@ def vote(grid: Grid, names: list[str], heatmap: Tensor, boxes: Tensor, similarit
     support = (agreement @ strength)[:, None] ** SUPPORT_POWER
     scores = ((heatmap + votes @ heatmap) / 2).clamp_min(1e-3) * support
     return Candidates(names, scores, ((predicted + spread) / 2).clamp(0, 1))
+
+
+def vote_by_name(grid: Grid, names: list[str], heatmaps: Tensor, boxes: Tensor) -> Candidates:
+    """Like `vote`, but each name has voters of its own, so that a large organ does not outvote the small ones on it."""
+    each = []
+    for name, heatmap in zip(names, heatmaps.split(1, dim=1), strict=True):
+        voters = int((heatmap > heatmap.max() / 2).sum().clamp(*VOTERS_OF_A_NAME))
+        each.append(vote(grid, [name], heatmap, boxes, 0, voters))
+    scores = BROAD_PEAK_SCALE * torch.block_diag(*(one.scores for one in each))
+    return Candidates(names, scores, torch.cat([one.boxes for one in each]), overlapping=True)
