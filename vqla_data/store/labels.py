@@ -20,9 +20,7 @@ class EditedObject(SceneObject):
     model_config = ConfigDict(from_attributes=True)
 
     unjudged: bool = Field(False, description="Its action was looked at, and cannot be told.")
-    own: list[Attribute] = Field(
-        default_factory=list, description="What was set for this frame, and so follows no keyframe."
-    )
+    own: list[Attribute] = Field(default_factory=list, description="What was set here, and so follows no keyframe.")
     guessed: int | None = Field(None, description="If its track was told from its place: the file's revision then.")
 
     @property
