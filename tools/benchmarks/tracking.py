@@ -1,4 +1,4 @@
-"""How often the tracker is right, and how much drawing it saves. It needs the real frames, and about 15 CPU minutes.
+"""How often the tracker is right, and how much drawing it saves. It needs the real frames, and about 10 CPU minutes.
 
 python -m tools.benchmarks.tracking M2CAI_FOLDER ENDOVIS17_TRAINING_FOLDER WORKSPACE
 """
@@ -26,7 +26,7 @@ from vqla_data.tracking.sam2 import Sam2Tracker
 
 RIGHT_IOU = 0.5
 AHEAD = 5  # frames that each drawn box is followed for
-LONG_RUN = 9
+TIMED_FRAMES = 9
 M2CAI_TEST, M2CAI_STEP = ["v07", "v09"], 25
 ENDOVIS_FRAMES = 16  # of each sequence but the first, on which settings were chosen
 
@@ -171,13 +171,12 @@ def measure(m2cai: Path, endovis17: Path, workspace: Workspace) -> dict[str, dic
     chole = build_dataset("m2cai", m2cai, "m2cai", workspace, test=M2CAI_TEST)
     robotic = build_dataset("endovis17", endovis17, "endovis17", workspace)
     runs = m2cai_runs(chole)
-    seconds = seconds_a_frame(tracker, chole, next(run for run in runs if len(run) >= LONG_RUN))
+    seconds = seconds_a_frame(tracker, chole, next(run for run in runs if len(run) >= TIMED_FRAMES))
     for dataset, chosen in ((chole, runs), (robotic, endovis_runs(robotic))):
         for run in chosen:
             counts, video = measure_run(tracker, dataset, run), run[0].frame.video
             print(video, run[0].frame.frame, dict(counts), file=sys.stderr, flush=True)
-            parts = [video, "m2cai, long runs"][: 1 + (len(run) >= LONG_RUN)] if dataset is chole else []
-            for part in (dataset.name, *parts):
+            for part in (dataset.name, video):
                 results[part].update(counts)
     return {**results, "cpu_seconds_a_frame": seconds}
 
