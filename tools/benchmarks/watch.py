@@ -7,7 +7,7 @@ FRAMES is a folder with a picture for every 4 s of a Cholec80 video. They are fa
 """
 
 import json
-import resource
+import mmap
 import sys
 import time
 from collections.abc import Iterator
@@ -35,12 +35,12 @@ def make_video(folder: Path, path: Path, seconds: int | None) -> None:
     with av.open(path, "w") as container:
         stream = container.add_stream("libx264", RATE, {"preset": "superfast"}, width=SIZE[0], height=SIZE[1])
         for pixels in islice(frames, seconds and seconds * RATE):
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(np.asarray(pixels, np.uint8), "rgb24")))
         container.mux(stream.encode())
 
 
 class _Metered(Observer):
-    """Notes the CPU time of the analysis alone, and the peak memory after each frame."""
+    """Notes the CPU time of the analysis alone, and the resident memory after each frame (on Linux)."""
 
     cpu_seconds, megabytes = 0.0, list[float]()
 
@@ -48,7 +48,7 @@ class _Metered(Observer):
         started = time.process_time()
         for moment in super().moments(footage):
             self.cpu_seconds += time.process_time() - started
-            self.megabytes.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
+            self.megabytes.append(int(Path("/proc/self/statm").read_bytes().split()[1]) * mmap.PAGESIZE / 2**20)
             yield moment
             started = time.process_time()
 
@@ -68,8 +68,8 @@ def measure(run: Path, frames: Path, scratch: Path, seconds: int | None = None) 
         "times_real_time": written.seconds / (time.perf_counter() - wall),
         "cpu_seconds_a_second": (time.process_time() - cpu) / written.seconds,
         "of_which_analysis": observer.cpu_seconds / written.seconds,
-        "peak_mb_after_a_quarter": observer.megabytes[written.frames // 4],
-        "peak_mb_at_the_end": observer.megabytes[-1],
+        "mb_after_a_quarter": observer.megabytes[written.frames // 4],
+        "mb_at_the_end": observer.megabytes[-1],
     }
 
 

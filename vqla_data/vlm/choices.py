@@ -74,7 +74,7 @@ class Choices(BaseModel):
     def reader(self, kind: str) -> AnswerReader:
         """A reader for replies of this kind. A free question may be answered by any name of the vocabulary."""
         if kind not in self._readers:
-            spellings = {}
+            spellings: dict[str, str] = {}
             for one in ("quadrant", *NAME_KINDS, FREE) if kind == FREE else (kind,):
                 classes = self.classes.get(one, {})
                 spellings |= {name: name for name in classes.values()}

@@ -169,3 +169,11 @@ def test_a_question_about_one_frame_is_not_in_the_model_folder(dataset, server, 
     put(tmp_path / "source/b.csv", "image,question,answer\ncase1_9.png,Is Mrs Roe bleeding?,no")
     build_dataset("table", tmp_path / "source", "d", train=["case1"], test=["case2"])
     assert not [file for file in (run(server) / "model").iterdir() if b"mrs roe" in file.read_bytes().lower()]
+
+
+def test_it_is_a_row_in_compare(dataset, server, cli, tmp_path):
+    settings = ["--set", "vlm=Qwen/Qwen3-VL-2B", "--set", f"endpoint={server.url}"]
+    result = cli("vqla-train", "compare", "d", "--methods", "vlm,blind", *settings, "--out", tmp_path / "table")
+    assert result.returncode == 0, result.stderr
+    rows = (tmp_path / "table/summary.csv").read_text(encoding="utf-8").splitlines()
+    assert [row for row in rows if row.startswith("vlm") and "Qwen3-VL-2B" in row and ",100" in row]

@@ -55,7 +55,7 @@ class VisionLanguageModel(Learner):
     stores = "P1: the names of the answers"
     unused_settings = ("backbone",)
 
-    class Settings(Record):
+    class Settings(Learner.Settings):
         vlm: str = Field("", description="A hub id or a folder; with an endpoint, the server's name for the model.")
         endpoint: str | None = Field(None, description="An OpenAI-compatible server, such as http://localhost:8000/v1.")
         boxes: str | None = Field(None, description="Its box convention, or 'none'. Default: by its name, else pixels.")

@@ -89,7 +89,7 @@ class Observer:
                     continue
                 objects = self._asked_objects(frames, place, min_confidence) if listed is None else listed[place]
                 phase = self._ask(frames, place, "phase").get("")
-                yield Moment(frame.number, frame.time, size, objects, phase and phase.answer, after_cut)
+                yield Moment(frame.number, frame.time, size, objects, phase.answer if phase else None, after_cut)
 
     def _ask(self, frames: EncodedFrames, place: int, type: str, only: set[str] | None = None) -> dict[str, Prediction]:
         """The answers to the learned questions of a type, or to those about `only` some names."""
@@ -119,5 +119,5 @@ class Observer:
             repeats = any(guess.kind == kept.kind and guess.box.iou(kept.box) > _SAME_OBJECT_IOU for kept in objects)
             if guess.confidence >= min_confidence and fold(guess.name) not in absent and not repeats:
                 action = actions.get(fold(guess.name))
-                objects.append(replace(guess, action=action and action.answer))
+                objects.append(replace(guess, action=action.answer if action else None))
         return objects

@@ -66,7 +66,9 @@ def write_overlay(path: Path, footage: Footage, moments: Iterator[Moment], colou
             if pixels.shape[:2] != (height, width):
                 pixels = cv2.resize(pixels, (width, height))
             draw(pixels, between(earlier, later, frame.time), colour)
-            encoded = av.VideoFrame.from_ndarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2YUV_I420), "yuv420p")
+            encoded = av.VideoFrame.from_ndarray(
+                np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2YUV_I420), np.uint8), "yuv420p"
+            )
             encoded.time_base = _TIME_BASE
             encoded.pts = last = max(round(frame.time / _TIME_BASE), last + 1)
             container.mux(stream.encode(encoded))

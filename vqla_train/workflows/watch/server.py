@@ -22,7 +22,7 @@ class _At(Record):
 
 
 class _Question(_At):
-    question: str = Field(pattern=r"\S", max_length=limits.TEXT_CHARACTERS)
+    question: str = Field(min_length=1, max_length=limits.TEXT_CHARACTERS)
 
 
 def make_app(session: Session, token: str) -> FastAPI:
