@@ -31,7 +31,7 @@ from vqla_train.methods.analytic.detector import Detector
 from vqla_train.methods.analytic.learner import Analytic
 from vqla_train.methods.analytic.model import AnalyticModel, DetectorKind
 from vqla_train.methods.analytic.view import FrameView
-from vqla_train.methods.analytic.voting import Candidates, vote
+from vqla_train.methods.analytic.voting import Candidates
 from vqla_train.models.boxes import to_corners
 from vqla_train.models.grounder import Grounder
 
@@ -73,7 +73,7 @@ class HybridView(FrameView):
         heatmap = ridge.lerp(total / teachers.clamp_min(1), self.share * (teachers > 0))
         shares = torch.stack(weights) / sum(weights)
         mixed = (shares[..., None] * torch.stack(boxes)).sum(0)
-        return vote(detector.grid, detector.names, heatmap, mixed, detector.settings.likeness)
+        return detector.vote(heatmap, mixed)
 
 
 class _Answerer(Analytic):
