@@ -30,6 +30,7 @@ from vqla_data.source.files import is_hidden, printable, walk
 from vqla_data.source.image_index import ImageIndex, in_label_folder
 from vqla_data.source.naming import EXPORTED, compile_pattern, name_key, numbered_video, video_name
 from vqla_data.source.numbering import Numbering
+from vqla_data.store.annotations import open_annotations
 from vqla_data.store.dataset import Dataset
 from vqla_data.store.records import explain
 from vqla_data.store.workspace import Workspace
@@ -103,11 +104,13 @@ class Source:
 
     def _annotated_keys(self) -> dict[str, FrameKey]:
         """Annotations know a frame by video and number, so once there are some, each picture keeps the two."""
-        if self.workspace.annotations(self.name).exists():
+        if (path := self.workspace.annotations(self.name)).exists():
             with suppress(VqlaError):
                 earlier = Dataset(self.name, self.workspace)
                 if earlier.manifest.options.video_pattern == self.options.video_pattern:
-                    return {scene.frame.path: scene.frame.key for scene in earlier.scenes() if scene.frame.path}
+                    with open_annotations(path) as store:
+                        removed = store.removed_pictures()  # so that no new picture gets a removed number
+                    return removed | {s.frame.path: s.frame.key for s in earlier.scenes() if s.frame.path}
         return {}
 
     @contextmanager

@@ -63,4 +63,6 @@ def test_a_picture_without_a_number_stays_removed(workspace):
     for shade, name in enumerate(("before", "face", "inside")):
         Image.new("RGB", (20, 20), (shade, 0, 0)).save(folder / f"{name}.png")
     remove(Client(build_dataset("video")), 1, 1)
-    assert [scene.frame.path for scene in build_dataset("video").scenes()] == ["case1/before.png", "case1/inside.png"]
+    Image.new("RGB", (20, 20), (9, 9, 0)).save(folder / "added.png")
+    paths = {scene.frame.path for scene in build_dataset("video").scenes()}
+    assert paths == {"case1/added.png", "case1/before.png", "case1/inside.png"}
