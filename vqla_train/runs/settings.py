@@ -82,8 +82,10 @@ def _choices(values: Mapping[str, Any]) -> tuple[str, str | None, str | None]:
     model = named[-1] if named else preset if preset in model_names() else DEFAULT_MODEL
     presets = list(get_model(model).presets)
     if preset not in presets and values.get("preset") and len(presets) > 1:
-        others = [name for name in model_names() if name in get_model(name).presets] if not named else []
-        raise UsageError(f"There is no preset '{preset}' for {model}: give {' or '.join(sorted(presets + others))}.")
+        others = [] if named else [name for name in model_names() if name in get_model(name).presets]
+        whose = f" for {without_folder(model)}" if named else ""
+        known = ", or ".join([" or ".join(sorted(presets)), *others])
+        raise UsageError(f"There is no preset '{preset}'{whose}: give {known}.")
     return method, model, preset if preset in presets else presets[0]
 
 

@@ -12,7 +12,7 @@ def test_the_paper_preset_is_the_published_one():
     assert (model.hidden, model.layers, model.heads, model.feed_forward, model.positions) == (2048, 6, 8, 3072, False)
     assert (train.epochs, train.learning_rate, train.later_epochs, train.later_learning_rate) == (60, 1e-5, 30, 5e-5)
     assert (config.method, train.batch_size, train.mu, config.settings["gamma"]) == ("cs-vqla", 64, 100, 5)
-    assert make_config({"device": "cpu"}).preset == "small"
+    assert make_config({"device": "cpu"}).preset == "grounder"
 
 
 def test_flags_beat_set_which_beats_the_file(tmp_path):
@@ -29,9 +29,11 @@ def test_flags_beat_set_which_beats_the_file(tmp_path):
         (["--set", "gama=1"], "Did you mean 'gamma'"),
         (["--set", "epochs=0"], "train.epochs"),
         (["--set", "epochs"], "KEY=VALUE"),
-        (["--set", "heads=7"], "multiple of heads"),
+        (["--preset", "small", "--set", "heads=7"], "multiple of heads"),
+        (["--preset", "grounder", "--set", "heads=2"], "add --preset small"),
+        (["--set", "composition=novel"], "needs --scenario vqacl"),
         (["--method", "csvqla"], "Did you mean 'cs-vqla'"),
-        (["--preset", "huge"], "paper or small"),
+        (["--preset", "huge"], "paper or small, or grounder"),
         (["--config", "absent.toml"], "no config"),
         (["--scenario", "other"], "vqacl"),
         (["a", "a"], "twice"),
