@@ -20,8 +20,7 @@ from vqla_train.runs.settings import full_key, make_config
 from vqla_train.runs.trained_model import TrainedModel
 from vqla_train.scenarios.sequence import plan_datasets
 
-# clvqa replays a question followed by its answer, which is much like the question only if that is the same word.
-FIRST = [("hook", "cut"), ("knife", "burn"), ("stitch", "stitch"), ("bag", "hold")]
+FIRST = [("hook", "cut"), ("knife", "burn"), ("needle", "sew"), ("bag", "hold")]
 LURES = [(question, "cut") for question, _ in FIRST]
 LESSONS = [FIRST * 2, FIRST * 2 + [("water", "wash")] * 4, FIRST + LURES * 2]
 SMALL = {
@@ -33,8 +32,9 @@ SMALL = {
 GENTLE = {"tau": 1, "feature_weight": 0.1, "prototype_weight": 2}
 STRENGTHS = {
     "cs-vqla": {"beta": 3000, "gamma": 0.1}, "icarl": {"memory": 24}, "clvqa": {"hidden_share": 0.5},
-    "ewc": {"lambda": 1e5, "samples": 8}, "mas": {"lambda": 100, "samples": 8},
+    "ewc": {"lambda": 1e6, "samples": 8}, "mas": {"lambda": 100, "samples": 8},
     "pass": GENTLE, "il2a": GENTLE | {"eta": 0.01}, "ssre": {"tau": 1},
+    ("ewc", "vl-t5"): {"lambda": 1e5}, ("cs-vqla", "grounder"): {"beta": 1e4},
 }  # fmt: skip
 MODELS = [name for name in model_names() if name != "tuned-grounder"]  # which needs pictures, and has its own tests
 # hybrid needs pictures too.
@@ -67,7 +67,7 @@ def taught(lessons, tmp_path_factory):
     def teach(method, model):
         row = {"method": method, "model": model, "device": "cpu"}
         values = {key: value for key, value in SMALL.items() if full_key(key, row)} | STRENGTHS.get(method, {})
-        trained = TrainedModel(make_config(values | row))
+        trained = TrainedModel(make_config(values | STRENGTHS.get((method, model), {}) | row))
         for number, samples in enumerate(lessons):
             stage = Stage(samples.name, samples, earlier=lessons[:number] if trained.learner.reads_earlier else [])
             trained.learner.learn(stage, context := StageContext(shared=shared))
@@ -92,7 +92,6 @@ def test_a_method_learns_and_forgets_less_than_fine_tuning(taught, lessons, manu
             taught(method, model)
         return
     trained, plain = taught(method, model), taught("ft", model)
-    print("RES", model[-6:], method, accuracy(plain, lessons[1]), accuracy(trained, lessons[1]))
     assert accuracy(trained, lessons[1]) > accuracy(plain, lessons[1])
     trained.save(tmp_path)
     loaded = TrainedModel.load(tmp_path, trained.learner.config)
