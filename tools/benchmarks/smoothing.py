@@ -2,7 +2,7 @@
 
 python -m tools.benchmarks.smoothing WORKSPACE
 
-The workspace holds chole-a, chole-b and chole-c, as docs/methods.md builds them. `analytic` learns them without
+The workspace holds chole-a, chole-b and chole-c, as docs/datasets.md builds them. `analytic` learns them without
 v02, on which the smoothing's constants were chosen; v07 and v09 are the test videos.
 """
 

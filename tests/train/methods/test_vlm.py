@@ -96,6 +96,8 @@ def test_a_perfect_model_scores_100_in_parallel_and_its_key_is_stored_nowhere(da
     assert server.requests == [("/v1/chat/completions", f"Bearer {KEY}")] * 12
     assert not [file for file in workspace.root.rglob("*") if file.is_file() and KEY.encode() in file.read_bytes()]
 
+    assert not [file for file in (folder / "model").iterdir() if server.url.encode() in file.read_bytes()]
+
     server.status, pair = lambda count: 200, next(dataset.pairs("test"))
     said = load_model(folder / "model").ask(dataset.image_path(dataset.frames()[pair.key]), pair.question)
     assert (said.answer, said.box) == (pair.answer, pair.box)

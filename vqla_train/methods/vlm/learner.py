@@ -1,5 +1,7 @@
 """Asks a vision-language model each question. All that it takes from a stage is which answers are allowed."""
 
+import hashlib
+import json
 from contextlib import nullcontext
 from functools import cached_property
 from pathlib import Path
@@ -7,7 +9,7 @@ from typing import Literal
 
 from pydantic import Field, field_validator
 
-from vqla_data.errors import UsageError
+from vqla_data.errors import UsageError, VqlaError
 from vqla_data.progress import progress_bar, say
 from vqla_data.questions.names import fold
 from vqla_data.questions.templates import FREE, in_english, match_template, question_key
@@ -15,6 +17,7 @@ from vqla_data.questions.types import TYPES
 from vqla_data.schema import FORMAT_VERSION, Prediction, Question, Record, Wordings
 from vqla_data.scoring.blind import Blind
 from vqla_data.scoring.rare import learn_without_rare
+from vqla_data.store.atomic import write_text
 from vqla_data.store.records import read_document
 from vqla_data.vlm.choices import Choices
 from vqla_data.vlm.conventions import CONVENTIONS, get_convention
@@ -27,7 +30,7 @@ from vqla_train.engine.learner import Learner, StageContext
 from vqla_train.methods.vlm.asking import CACHE, Replier, ask_all
 from vqla_train.methods.vlm.endpoint import Endpoint, chat_url, require_consent
 
-STATE, NO_BOXES = "answers.json", "none"
+STATE, SOURCES, NO_BOXES = "answers.json", ".vlm", "none"
 _FEW = 10  # questions; fewer get no progress bar, and their boxes tell nothing of a scale
 
 
@@ -35,6 +38,7 @@ class _Known(Record):
     """What the stages so far have shown of their questions."""
 
     format_version: int = FORMAT_VERSION
+    source: str = Field("", description="Names the file in the workspace that says which model is asked, and where.")
     choices: Choices = Field(default_factory=Choices)
     wordings: Wordings = {}
     types: dict[str, bool] = Field({}, description="For each type of question, whether its pairs have boxes.")
@@ -54,6 +58,7 @@ class VisionLanguageModel(Learner):
     summary = "A vision-language model, asked each question with its allowed answers: --set vlm=MODEL."
     stores = "P1: the names of the answers"
     unused_settings = ("backbone",)
+    private_settings = ("vlm", "endpoint")
 
     class Settings(Learner.Settings):
         vlm: str = Field("", description="A hub id or a folder; with an endpoint, the server's name for the model.")
@@ -85,9 +90,13 @@ class VisionLanguageModel(Learner):
     def __init__(self, config: RunConfig, device: str = "cpu") -> None:
         super().__init__(config, device)
         settings, self.known = self.settings, _Known()
-        self.boxes = settings.boxes or _family(settings.vlm)
         if settings.endpoint:
             require_consent(chat_url(settings.endpoint))
+
+    @property
+    def boxes(self) -> str | None:
+        """The model's box convention, if the settings or its name tell it."""
+        return self.settings.boxes or _family(self.settings.vlm)
 
     @property
     def model_name(self) -> str:
@@ -104,9 +113,25 @@ class VisionLanguageModel(Learner):
 
         return LocalModel(settings.vlm, settings.max_tokens, settings.tiles, self.device)
 
-    def learn(self, stage: Stage, context: StageContext) -> None:
-        if not self.settings.vlm:
+    def _remember_model(self) -> None:
+        """The model's path and address stay in the workspace; the shared model folder only points to them."""
+        text = self.settings.model_dump_json(include=set(self.private_settings))
+        self.known.source = hashlib.sha256(text.encode()).hexdigest()[:16]
+        if self.workspace:
+            write_text(self.workspace / SOURCES / self.known.source, text)
+
+    def _recall_model(self) -> None:
+        if self.settings.vlm:
+            return
+        if not self.known.source:
             raise UsageError("Name the model, as in --set vlm=HuggingFaceTB/SmolVLM-256M-Instruct.")
+        if not (self.workspace and (file := self.workspace / SOURCES / Path(self.known.source).name).is_file()):
+            raise VqlaError("Only the workspace that made this run knows which model it asks; give --workspace.")
+        self.settings = self.settings.model_copy(update=json.loads(file.read_bytes()))
+
+    def learn(self, stage: Stage, context: StageContext) -> None:
+        self._recall_model()
+        self._remember_model()
         manifest, known = stage.train.dataset.manifest, self.known
         vocabulary = manifest.vocabulary
         if manifest.options.tools:
@@ -160,6 +185,7 @@ class VisionLanguageModel(Learner):
             say(f"Note: {note}.")
 
     def predict(self, queries: Queries) -> list[Prediction]:
+        self._recall_model()
         understood = {text: self._understand(text) for text in set(queries.questions)}
         questions, many = [understood[text] for text in queries.questions], len(queries.ids) >= _FEW
         workers = self.settings.workers if self.settings.endpoint else 1
