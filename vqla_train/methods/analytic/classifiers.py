@@ -50,17 +50,17 @@ def _key(type: str, subject: str | None) -> str:
 class Classifiers:
     """Ridge regressions to one-hot answers. A question only ever gets an answer that it was taught."""
 
-    def __init__(self, width: int, ridge: float, device: str) -> None:
-        self.width, self.ridge, self.device = width, ridge, device
+    def __init__(self, ridge: float, device: str) -> None:
+        self.ridge, self.device = ridge, device
         self.sums: dict[str, Regression] = {}
         self._weights: dict[str, Tensor] = {}
 
     def knows(self, type: str, subject: str | None = None) -> bool:
         return _key(type, subject) in self.sums
 
-    def _regression(self, key: str) -> Regression:
+    def _regression(self, key: str, width: int) -> Regression:
         if key not in self.sums:
-            self.sums[key] = Regression(self.width, 1, self.device, question_type(json.loads(key)[0]).answer_key)
+            self.sums[key] = Regression(width, 1, self.device, question_type(json.loads(key)[0]).answer_key)
         return self.sums[key]
 
     def add(self, examples: Iterable[Example]) -> None:
@@ -68,14 +68,15 @@ class Classifiers:
         for example in examples:
             by_question[_key(example.type, example.subject)].append(example)
         for key, own in by_question.items():
-            sums, x = self._regression(key), torch.stack([example.features for example in own])
+            x = torch.stack([example.features for example in own])
+            sums = self._regression(key, x.shape[1])
             sums.add(x, torch.tensor([[1 if example.flag else -1] for example in own]))
             rows = [row for row, example in enumerate(own) for _ in example.answers]
             sums.columns.add([answer for example in own for answer in example.answers], x[rows])
             self._weights.pop(key, None)
 
     def predict(self, type: str, subject: str | None, features: Tensor) -> Scores:
-        """For a question that it `knows`, from rows × `width` features."""
+        """For a question that it `knows`, from rows of features."""
         key = _key(type, subject)
         if key not in self._weights:
             self._weights[key] = self.sums[key].weights(self.ridge)
@@ -86,4 +87,5 @@ class Classifiers:
 
     def restore(self, tensors: Mapping[str, Tensor]) -> None:
         for key in {name.partition("/")[0] for name in tensors}:
-            self._regression(key).restore(under(key, tensors))
+            own = under(key, tensors)
+            self._regression(key, len(own["values"])).restore(own)

@@ -19,7 +19,7 @@ class FrameHead(Classifiers):
     """A classifier for each such question, fitted on its pairs."""
 
     def __init__(self, grid: Grid, key: str, ridge: float) -> None:
-        super().__init__(WIDTH + 1, ridge, grid.device)
+        super().__init__(ridge, grid.device)
         self.narrow = projection(f"{key} frame", 2 * grid.channels, WIDTH, grid.device)
 
     def _describe(self, patches: Tensor) -> Tensor:

@@ -10,13 +10,22 @@ from vqla_data.questions.types.organ import operated_organs
 from vqla_data.schema import Scene
 from vqla_train.methods.analytic.classifiers import Classifiers, Example, Scores
 from vqla_train.methods.analytic.grids import Grid, to_shares
-from vqla_train.models.boxes import from_corners
+from vqla_train.models.boxes import from_corners, to_corners
 
 INTERACTIONS = ("action", "target")
 APPEARANCE_SCALE, PLACE_SCALE = 13.0, 7.0
 USUAL_PLACE = torch.tensor([0.5, 0.5, 0.3, 0.3])
 BIAS = 25.0
 """So large a constant is hardly penalised: a tool's usual answer is learned before what the picture adds to it."""
+TIP_SHIFT, TIP_SIDE = 0.35, 0.7
+"""As shares of a box's sides."""
+
+
+def _tips(boxes: Tensor) -> Tensor:
+    """The end of each box that points to the middle of the frame, which is where a tool's jaws usually are."""
+    centres, sizes = from_corners(boxes).chunk(2, -1)
+    inwards = (0.5 - centres) / (0.5 - centres).abs().amax(1, keepdim=True).clamp_min(0.05)
+    return to_corners(torch.cat([centres + TIP_SHIFT * inwards * sizes, TIP_SIDE * sizes], 1))
 
 
 class InteractionHead(Classifiers):
@@ -27,12 +36,14 @@ class InteractionHead(Classifiers):
     """
 
     def __init__(self, grid: Grid, ridge: float) -> None:
-        super().__init__(grid.channels + 5, ridge, grid.device)
+        super().__init__(ridge, grid.device)
         self.grid = grid
 
-    def _describe(self, patches: Tensor, boxes: Tensor) -> Tensor:
+    def _describe(self, type: str, patches: Tensor, boxes: Tensor) -> Tensor:
         # The frame's mean is mostly the look of its video, which says nothing about other videos.
-        appearance = (self.grid.cover(boxes) @ patches - patches.mean(0)) / self.grid.channels**0.5
+        mean, areas = patches.mean(0), (boxes, _tips(boxes)) if type == "action" else (boxes,)
+        appearance = torch.cat([self.grid.cover(area) @ patches - mean for area in areas], 1)
+        appearance /= appearance.shape[1] ** 0.5
         place = (from_corners(boxes) - USUAL_PLACE).to(patches)
         return torch.cat([APPEARANCE_SCALE * appearance, PLACE_SCALE * place, torch.full_like(place[:, :1], BIAS)], 1)
 
@@ -40,9 +51,10 @@ class InteractionHead(Classifiers):
         on_organ = any(organ.box for organ in operated_organs(scene))
         for tool in certain(scene, "tool"):
             if tool.box and tool.interactions:
-                [features] = self._describe(patches, to_shares([tool.box], scene.frame.width, scene.frame.height))
+                box = to_shares([tool.box], scene.frame.width, scene.frame.height)
                 for type in types:
                     if answers := sorted({getattr(each, type) for each in tool.interactions} - {None}):
+                        [features] = self._describe(type, patches, box)
                         yield Example(type, tool.name, features, answers, on_organ and type == "action")
 
     def learn(self, patches: Tensor, scenes: Sequence[Scene], types: Sequence[str] = INTERACTIONS) -> None:
@@ -51,4 +63,4 @@ class InteractionHead(Classifiers):
 
     def classify(self, type: str, tool: str, patches: Tensor, boxes: Tensor) -> Scores:
         """The scores of the tool's actions or targets at each of some boxes in one frame."""
-        return self.predict(type, tool, self._describe(patches, boxes))
+        return self.predict(type, tool, self._describe(type, patches, boxes))

@@ -55,7 +55,7 @@ class Candidates:
     scores: Tensor
     boxes: Tensor
     overlapping: bool = False
-    """Whether objects of different names may share a place, as anatomy does. There is then usually one of a name."""
+    """Whether objects of different names may share a place, as anatomy does. Each name is then found only once."""
 
     def _among(self, names: Sequence[str], quadrants: Sequence[str]) -> Tensor:
         """The scores of these names, fading where a box's centre lies outside these quadrants."""
@@ -90,8 +90,10 @@ class Candidates:
         left, found = confidence(self.scores if names is None else self._among(names, quadrants)), []
         while left.max() >= max(least_confidence, 0):
             found.append(self._best(left))
-            same = overlaps(self.boxes, torch.tensor([found[-1].box]))[:, 0] > SAME_OBJECT_IOU
-            left[same, self.names.index(found[-1].name) if self.overlapping else slice(None)] = -1
+            if self.overlapping:
+                left[:, self.names.index(found[-1].name)] = -1
+            else:
+                left[overlaps(self.boxes, torch.tensor([found[-1].box]))[:, 0] > SAME_OBJECT_IOU] = -1
         return found
 
 
