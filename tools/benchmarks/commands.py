@@ -1,7 +1,7 @@
 """The CPU time of each command and of its Python call, cold: each is a new process, with its imports.
 
 `python -m tools.benchmarks.commands [FRAMES ...]` prints a table. Commands that run a backbone get few frames, since
-their time is the backbone's. `annotate` and `demo` have timings of their own.
+their time is the backbone's. `annotate`, `propose` and `demo` have timings of their own.
 """
 
 import sys
@@ -9,12 +9,14 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from tools.benchmarks.extract_frames import write_frames
+import cv2
+
+from tools.benchmarks.extract_frames import draw_picture, write_frames
 from tools.benchmarks.timing import cost_of, run_command
 from tools.benchmarks.train_data import generate_dataset
 from vqla_data import Workspace
 
-SIZES = (100, 2_810)
+SIZES, SIZE = (100, 2_810), (596, 334)
 VIDEOS = [f"v{number:02}" for number in range(1, 11)]
 TOOLS = ["grasper", "hook", "clipper", "irrigator"]
 DATASET = 'from vqla_data import open_dataset; d = open_dataset("m2cai")'
@@ -86,7 +88,21 @@ WITH_BACKBONE: dict[str, Case] = {
     "sequence analytic": _sequence("m2cai", "analytic"),
     "ask cs-vqla": _ask("cs-vqla"),
     "ask analytic": _ask("analytic"),
+    "watch": (
+        "vqla-train watch analytic ../video.mp4 --fps 1 --out watched",
+        "from pathlib import Path; from vqla_train import load_model; "
+        "from vqla_train.workflows.watch import files, footage, observer; "
+        "files.write_files(observer.Observer(load_model('analytic')), footage.open_footage(Path('../video.mp4'), 1), "
+        "Path('watched'))",
+    ),
 }
+
+
+def _write_video(path: Path, seconds: int = 5) -> None:
+    video = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"mp4v"), 1, SIZE)
+    for second in range(seconds):
+        video.write(draw_picture(second, SIZE))
+    video.release()
 
 
 def measure(cases: dict[str, Case], frames: int) -> dict[str, dict[str, float]]:
@@ -96,7 +112,8 @@ def measure(cases: dict[str, Case], frames: int) -> dict[str, dict[str, float]]:
     """
     with tempfile.TemporaryDirectory() as name:
         commands, calls = Path(name, "commands"), Path(name, "calls")
-        write_frames(Path(name, "source"), VIDEOS, frames // len(VIDEOS), (596, 334), ".jpg")
+        write_frames(Path(name, "source"), VIDEOS, frames // len(VIDEOS), SIZE, ".jpg")
+        _write_video(Path(name, "video.mp4"))
         for folder in (commands, calls):
             splits = {"train": max(frames * 4 // 25, 1), "test": max(frames // 25, 1)}
             generate_dataset(Workspace(folder / "vqla-workspace"), "cached", TOOLS, splits, 512)

@@ -17,7 +17,6 @@ from vqla_train.runs.settings import make_config
 from vqla_train.runs.trained_model import TrainedModel
 from vqla_train.scenarios.sequence import plan_datasets
 
-
 TRAIN, TEST = ["v01", "v02", "v03", "v04", "v06", "v08"], ["v07", "v09"]
 
 
