@@ -1,4 +1,7 @@
-"""The box head and its loss. Boxes here are centre x, centre y, width and height, as shares of the frame."""
+"""The box head and its loss. Boxes here are centre x, centre y, width and height, as shares of the frame.
+
+They do without torchvision, which `ask` would have to wait for at each start.
+"""
 
 import torch
 from torch import Tensor, nn
