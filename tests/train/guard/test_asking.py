@@ -57,7 +57,7 @@ def test_resnet18_accepts_another_patient_and_refuses_a_portrait(real_data, work
     from vqla_data.features.backbone import Backbone
 
     source = real_data / "m2cai16-tool-locations"
-    dataset = build_dataset("m2cai", source, train=["v02", "v04"], test=["v07"], max_frames=8)
+    dataset = build_dataset("m2cai", source, train=["v02", "v04"], test=["v07"], max_frames=16)
     extract_features([dataset], RESNET18, splits=["train"])
     learned = LearnedPictures()
     learned.learn(Samples.of(dataset, "train"), RESNET18)
