@@ -39,9 +39,7 @@ def label_table(audit: Audit) -> Table:
     table = Table("Labels", [*names, Column("commonest", text=True)])
     for name, summary in audit.datasets.items():
         for place, (kind, counts) in enumerate(summary.labels.items()):
-            table.add(
-                "" if place else name, kind, f"{sum(counts.values()):,}", f"{len(counts):,}", first_few(counts)
-            )
+            table.add("" if place else name, kind, f"{sum(counts.values()):,}", f"{len(counts):,}", first_few(counts))
     boxless = {name: summary.objects_without_box for name, summary in audit.datasets.items()}
     table.note = " ".join(f"{count:,} objects of {name} have no box." for name, count in boxless.items() if count)
     return table

@@ -17,7 +17,7 @@ def score(
     predictions: Annotated[
         Path,
         typer.Argument(
-            help="JSON Lines of id with answer and box, or with text, a model's whole reply; or NExT-OE's or VQA's JSON."
+            help="JSON Lines of id with answer and box, or with a model's reply as text; or NExT-OE's or VQA's JSON."
         ),
     ],
     split: Annotated[str, typer.Option(metavar="S", help="The split that was predicted.")] = "test",

@@ -1,3 +1,4 @@
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import numpy as np
@@ -25,7 +26,9 @@ def shown(frames):
 
 @pytest.mark.parametrize("name", KINDS)
 def test_healthy_files_give_every_frame_with_its_time(tmp_path, name):
-    video = Video(film(tmp_path / name, 26, codec=KINDS[name]))
+    # As root, the AV1 encoder gives its calling thread real-time priority, which would starve all later tests.
+    with ThreadPoolExecutor(1) as thread:
+        video = Video(thread.submit(film, tmp_path / name, 26, codec=KINDS[name]).result())
     frames = list(video.frames())
     assert shown(frames) == [(n, n) for n in range(26)]
     assert [frame.time for frame in frames] == pytest.approx([n / 25 for n in range(26)])
