@@ -15,6 +15,7 @@ from tools.benchmarks.extract_frames import draw_picture, write_frames
 from tools.benchmarks.timing import cost_of, run_command
 from tools.benchmarks.train_data import generate_dataset
 from vqla_data import Workspace
+from vqla_data.schema import Split
 
 SIZES, SIZE = (100, 2_810), (596, 334)
 VIDEOS = [f"v{number:02}" for number in range(1, 11)]
@@ -84,7 +85,7 @@ WITH_BACKBONE: dict[str, Case] = {
         "vqla-data extract-features m2cai",
         "from vqla_data import recipe_for; " + _python("vqla_data.extract_features", "[d], recipe_for('resnet18')"),
     ),
-    "sequence cs-vqla": _sequence("m2cai", "cs-vqla", preset="small", epochs=1),
+    "sequence cs-vqla": _sequence("m2cai", "cs-vqla", epochs=1),
     "sequence analytic": _sequence("m2cai", "analytic"),
     "ask cs-vqla": _ask("cs-vqla"),
     "ask analytic": _ask("analytic"),
@@ -115,7 +116,7 @@ def measure(cases: dict[str, Case], frames: int) -> dict[str, dict[str, float]]:
         write_frames(Path(name, "source"), VIDEOS, frames // len(VIDEOS), SIZE, ".jpg")
         _write_video(Path(name, "video.mp4"))
         for folder in (commands, calls):
-            splits = {"train": max(frames * 4 // 25, 1), "test": max(frames // 25, 1)}
+            splits: dict[Split, int] = {"train": max(frames * 4 // 25, 1), "test": max(frames // 25, 1)}
             generate_dataset(Workspace(folder / "vqla-workspace"), "cached", TOOLS, splits, 512)
         return {
             f"{case}, {frames:,} frames": {

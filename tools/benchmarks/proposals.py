@@ -20,12 +20,13 @@ TRAIN, UNSEEN, FRAMES = ["v01", "v02", "v03", "v04", "v06", "v08"], ["v07", "v09
 
 def count_right(proposals: list[Proposal], objects: list[SceneObject]) -> int:
     """Proposals with an object's name and an IoU of at least 0.5 with it, surest first. An object counts once."""
-    free = list(objects)
+    free = [(item.name, item.box) for item in objects if item.box]
+    boxed = len(free)
     for proposal in sorted(proposals, key=lambda proposal: -proposal.confidence):
-        fitting = [item for item in free if item.name == proposal.name and item.box.iou(proposal.box) >= 0.5]
+        fitting = [(name, box) for name, box in free if name == proposal.name and box.iou(proposal.box) >= 0.5]
         if fitting:
-            free.remove(max(fitting, key=lambda item: item.box.iou(proposal.box)))
-    return len(objects) - len(free)
+            free.remove(max(fitting, key=lambda item: item[1].iou(proposal.box)))
+    return boxed - len(free)
 
 
 def measure(source: Path, workspace: Workspace) -> dict[str, dict[str, float]]:

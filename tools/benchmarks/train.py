@@ -21,6 +21,7 @@ from vqla_data.features.recipe import IMPORTED
 from vqla_train.core.stage import PlannedStage, Samples, Stage
 from vqla_train.methods.cs_vqla import CsVqla
 from vqla_train.methods.parts.distillation import teacher_columns
+from vqla_train.models.visual_bert import VisualBert
 from vqla_train.runs.runner import run_plan
 from vqla_train.runs.settings import make_config
 from vqla_train.runs.trained_model import TrainedModel
@@ -62,11 +63,11 @@ def _peak_gb() -> float | None:
 def _ours(root: Path, later: bool) -> tuple[float, float | None]:
     config = make_config(SETTINGS)
     method, (first, second) = CsVqla(config, config.device), plan_datasets(["first", "second"], Workspace(root))
-    table, size, teacher = method.prepare(first.stage), config.train.batch_size, 0.0
+    table, size, teacher = method.prepare(first.stage), method.train_config.batch_size, 0.0
     if later:
         method.stages.append("first")
         table = method.prepare(Stage("second", second.stage.train.select("second", second.stage.train.pairs[:size])))
-        teacher = _seconds(lambda: teacher_columns(method, table)) / config.train.later_epochs
+        teacher = _seconds(lambda: teacher_columns(method, table)) / method.train_config.later_epochs
     stepper = method.stepper()
     method.model.train()
     batches = table.batches(size, torch.randint(len(table), (size * (WARM_UP + ROUNDS * STEPS_A_ROUND),)))
@@ -84,8 +85,10 @@ def _baseline(root: Path, later: bool) -> tuple[float, float | None]:
         with h5py.File(path, "w") as file:
             file["visual_features"] = features.read([features.rows[pair.key]])[0].astype("float32")
         samples.append((path, pair.question, answers.index(pair.answer), (0.5, 0.5, 0.3, 0.3)))
-    trainer, endless = ReleasedTrainer(config.model, len(answers), config.device, later), itertools.cycle(samples)
-    return _seconds(lambda: trainer.step(list(itertools.islice(endless, config.train.batch_size)))), _peak_gb()
+    assert config.model and config.train
+    trainer = ReleasedTrainer(VisualBert.Config(**config.model.settings), len(answers), config.device, later)
+    size, endless = config.train.batch_size, itertools.cycle(samples)
+    return _seconds(lambda: trainer.step(list(itertools.islice(endless, size)))), _peak_gb()
 
 
 def _whole_schedule(root: Path) -> float:

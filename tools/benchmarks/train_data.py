@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -29,6 +30,7 @@ def _features(scene: Scene, channels: int, random: np.random.Generator) -> np.nd
     """Noise, and in the cell of each object's centre a pattern for its name and its action."""
     cells = 0.2 * random.standard_normal((SIDE, SIDE, channels))
     for item in scene.objects:
+        assert item.box
         x, y = item.box.centre
         for name in filter(None, (item.name, item.action)):
             cells[int(y / HEIGHT * SIDE), int(x / WIDTH * SIDE)] += _signature(name, channels)
@@ -53,7 +55,7 @@ def generate_dataset(
             (source / f"video{video}_{number:06}.xml").write_text(text, encoding="utf-8")
     vocabulary = source / "names.toml"
     vocabulary.write_text('organs = ["kidney"]', encoding="utf-8")
-    videos = {split: [f"video{video}"] for video, split in enumerate(frames)}
+    videos: dict[str, Any] = {split: [f"video{video}"] for video, split in enumerate(frames)}
     dataset = build_dataset("voc", source, name, workspace, vocabulary=vocabulary, **videos)
     for split, count in frames.items():
         with write_features(feature_path(dataset, IMPORTED, split), IMPORTED, "generated", (SIDE, SIDE), count) as file:

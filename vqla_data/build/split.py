@@ -147,7 +147,7 @@ def _seeded_split(
     test = sorted(name for first in chosen for name in members[first])
     few = ": under a fifth, as the others cannot be tested on" if len(chosen) < _test_size(len(members)) else ""
     report(CHOSEN(f"a seeded split by video tests on {first_few(test, 10)}{few}"))
-    return dict.fromkeys(labelled, "train") | dict.fromkeys(test, "test")
+    return {name: "test" if name in test else "train" for name in (*labelled, *test)}
 
 
 def _frames_taken_for_videos(videos: dict[str, VideoSummary]) -> bool:

@@ -18,7 +18,8 @@ _IMAGE = re.compile(IN_VIDEO_FOLDER + r"\.\w+$", re.IGNORECASE)
 def _scene(document: CocoFile, boxes: list[CocoBox], frame: Frame) -> Scene:
     scene = Scene(frame=frame, complete=["tool", "action"])
     for box in boxes:
-        first, *others = [name_of(id, document.action_categories, "action") for id in box.actions] or [None]
+        actions: list[str | None] = [name_of(id, document.action_categories, "action") for id in box.actions]
+        first, *others = actions or [None]
         also = [Interaction(action=action) for action in others]
         scene.objects.append(SceneObject(name=document.category(box), box=box.box, action=first, also=also))
         if box.phase is not None:

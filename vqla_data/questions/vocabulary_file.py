@@ -28,7 +28,7 @@ def _check_wordings(vocabulary: Vocabulary) -> None:
 
 def _merged(given: Vocabulary, base: Vocabulary) -> Vocabulary:
     given.tags = {tag_name(tag): values for tag, values in given.tags.items()}
-    aliases, tags = base.aliases | given.aliases, {tag: [] for tag in given.tags} | base.tags
+    aliases, tags = base.aliases | given.aliases, {tag: list[str]() for tag in given.tags} | base.tags
     names = Names(base.model_copy(update={"closed": [], "aliases": aliases, "tags": tags}))
     kinds = (*NAME_KINDS, *tags)
     for kind in kinds:

@@ -2,7 +2,7 @@
 
 from importlib import import_module
 from importlib.metadata import entry_points
-from typing import Generic, TypeVar
+from typing import Generic, TypeVar, cast
 
 from vqla_data.errors import UsageError, nearest
 from vqla_data.store.outputs import user_path
@@ -59,7 +59,7 @@ class Registry(Generic[T]):
             raise UsageError(f"{name} is no {self.kind}: it must be a subclass of {self.base.replace(':', '.')}.")
         if missing := sorted(getattr(found, "__abstractmethods__", ())):
             raise UsageError(f"{name} must implement {', '.join(missing)}.")
-        return found
+        return cast(type[T], found)
 
 
 def _imported(path: str) -> type:

@@ -83,7 +83,7 @@ class LearnedQuestions(Record):
         rare = {question for question, some in asked.items() if not is_common(some)}
         self._add(sorted(asked.keys() - (rare & set(free)), key=lambda text: (len(asked[text]), text)), rare)
         if len(free) > OPEN_ENDED_QUESTIONS:
-            by_word = defaultdict(list)
+            by_word: dict[str, list[QAPair]] = defaultdict(list)
             for question in free:
                 for word in set(_content_words(question)):
                     by_word[word] += asked[question]

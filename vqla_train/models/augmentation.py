@@ -99,7 +99,7 @@ def augment(batch: Batch) -> Batch:
         **boxes,
     )
     if flips:
-        tokens = (padded(batch[name], length) for name in ("mirrored_tokens", "tokens"))
-        changed["tokens"] = torch.where(flipped[frame, None], *tokens)
+        reworded, tokens = padded(batch["mirrored_tokens"], length), padded(batch["tokens"], length)
+        changed["tokens"] = torch.where(flipped[frame, None], reworded, tokens)
         changed["label"] = torch.where(flipped[frame], batch["mirrored_label"], batch["label"])
     return changed

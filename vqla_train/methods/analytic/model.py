@@ -117,7 +117,8 @@ class AnalyticModel:
             )
         if self.answerable_at_box(request) or (type == "count" and self.drawn("tool")):
             return None
-        if anywhere and any(self.frame_head.knows(type, name) for name in request.names or [None]):
+        subjects: list[str | None] = [*request.names] or [None]
+        if anywhere and any(self.frame_head.knows(type, name) for name in subjects):
             return None
         return f"{english(type)} questions{f' about {request.subject}' if request.subject else ''} were never learned"
 
