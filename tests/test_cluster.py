@@ -3,6 +3,7 @@ import secrets
 import socket
 import subprocess
 import sys
+import time
 from importlib.util import find_spec
 
 import numpy as np
@@ -71,6 +72,10 @@ def test_extraction_on_two_nodes_survives_a_killed_worker(two_nodes, tmp_path, w
                 psutil.Process().kill()
 
         (log / f"node-{ray.get_runtime_context().get_node_id()}").touch()
+        # Otherwise one quick node may take all these small jobs before the other has started a worker.
+        deadline = time.monotonic() + 60
+        while len(list(log.glob("node-*"))) < 2 and time.monotonic() < deadline:
+            time.sleep(0.1)
         return run_job(job, after_a_batch)
 
     monkeypatch.setattr(worker, "run_job", run_and_die_once)

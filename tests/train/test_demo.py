@@ -11,6 +11,7 @@ from vqla_train import load_results
 def test_the_demo_s_models_clearly_beat_blind_on_unseen_videos(workspace, cli, tmp_path):
     demo = cli("vqla-train", "demo")
     assert demo.returncode == 0, demo.stderr
+    assert len((demo.stdout + demo.stderr).splitlines()) < 50
     runs = {
         run.method: run for run in (load_results(file.parent) for file in workspace.root.glob("runs/*/*/results.json"))
     }
@@ -24,5 +25,5 @@ def test_the_demo_s_models_clearly_beat_blind_on_unseen_videos(workspace, cli, t
     assert answer["answer"].split("-")[0] in ("left", "right")
     assert 0 < answer["confidence"] <= 1
     with Image.open(tmp_path / "answer.png") as drawn, Image.open(words[3]) as frame:
-        assert drawn.size == frame.size
-        assert drawn.tobytes() != frame.tobytes()
+        assert (drawn.width, drawn.height > frame.height) == (frame.width, True)  # the question stands below
+        assert drawn.crop((0, 0, *frame.size)).tobytes() != frame.tobytes()

@@ -50,7 +50,8 @@ class Job(NamedTuple):
         return f"{self.label}, seed {self.config.seed}" + (f", fold {self.fold}" if self.fold else "")
 
 
-def _run(job: Job) -> Path:
+def run_job(job: Job) -> Path:
+    """Train and score one run, here or on a cluster's worker, and give its folder."""
     model = TrainedModel(job.config)
     plan = job.scenario.plan(job.config.seed, job.fold, at_once=model.learner.reads_earlier)
     return train_and_report(model, plan, job.scenario.workspace, job.out, shared=job.first_stages, force=job.force)
@@ -107,7 +108,7 @@ def _run_and_report(
     if network := next((job.config for job in jobs if job.config.model), None):
         announce(network, "Training")
     with Cluster(ray) as cluster, fleeting_bars():
-        finished = cluster.map(_run, jobs, gpu=any(job.config.device == "cuda" for job in jobs))
+        finished = cluster.map(run_job, jobs, gpu=any(job.config.device == "cuda" for job in jobs))
         for count, (job, _) in enumerate(finished, 1):
             say(f"Run {count} of {len(jobs)} is done: {job}.")
     tests = {fold: scenario.plan(fold=fold)[-1].tests for fold in scenario.folds()}
