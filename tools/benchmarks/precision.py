@@ -45,12 +45,14 @@ def _scores(names: Sequence[str], **settings: Any) -> dict[str, float]:
         return load_results(run_sequence(names, settings, out=f"{folder}/run")).final.average
 
 
-def run(names: Sequence[str], method: str, seeds: int) -> dict[str, Any]:
+def run(names: Sequence[str], method: str, preset: str, seeds: int) -> dict[str, Any]:
     native = autocast_dtype(pick_device()) == torch.bfloat16
     found: dict[str, Any] = {"bf16_is": "native" if native else "emulated"}
     for label, precision in (("fp32", "fp32"), ("bf16", "auto")):
         with emulated_bf16() if label == "bf16" and not native else nullcontext():
-            runs = [_scores(names, method=method, seed=seed, precision=precision) for seed in range(seeds)]
+            runs = [
+                _scores(names, method=method, preset=preset, seed=seed, precision=precision) for seed in range(seeds)
+            ]
         by_score = {score: [one[score] for one in runs] for score in SCORES}
         found[label] = {
             score: {"mean": statistics.mean(values), "deviation": statistics.stdev(values), "seeds": values}
@@ -63,5 +65,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("names", nargs="+", help="Datasets in the workspace that VQLA_WORKSPACE names.")
     parser.add_argument("--method", default="cs-vqla")
+    parser.add_argument("--preset", default="small")
     parser.add_argument("--seeds", type=int, default=3, choices=range(2, 101), metavar="N")
     print(json.dumps(run(**vars(parser.parse_args())), indent=2))
