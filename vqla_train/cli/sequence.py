@@ -31,6 +31,9 @@ def sequence(
     ] = None,
     model: ModelOption = None,
     preset: PresetOption = None,
+    backbone: Annotated[
+        str | None, typer.Option(metavar="B", help="As for extract-features. Default: the method's own.")
+    ] = None,
     seed: Annotated[int | None, typer.Option(help="Default: 0.")] = None,
     config: ConfigOption = None,
     assignments: SetOption = None,
@@ -52,7 +55,7 @@ def sequence(
     from vqla_train.runs.settings import gather
     from vqla_train.workflows.sequence import run_sequence
 
-    values = gather(config, assignments, method=method, model=model, preset=preset, seed=seed)
+    values = gather(config, assignments, method=method, model=model, preset=preset, backbone=backbone, seed=seed)
     if scenario and start_from:
         raise UsageError("--scenario starts a new model, so it cannot go with --from.")
     if scenario:

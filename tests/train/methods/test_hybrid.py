@@ -61,6 +61,14 @@ def test_a_second_hospital_goes_on_from_the_model_folder(stages, no_report, tmp_
     assert load_model(continued).learner.lists_objects
 
 
+def test_flags_override_the_best_config(stages, no_report, cli, tmp_path):
+    flags = "--config", "best", "--backbone", "imported", "--set", "epochs=1", "--set", "device=cpu"
+    done = cli("vqla-train", "sequence", "one", *flags, "--out", tmp_path / "run", "--workspace", stages.root)
+    assert done.returncode == 0, done.stderr
+    config = load_model(tmp_path / "run").learner.config
+    assert (config.method, config.backbone, config.train.epochs) == ("hybrid", "imported", 1)
+
+
 def test_best_is_this_method_on_any_device_and_other_models_are_refused(stages):
     for values in (gather(Path("best"), None, device="cuda"), {"method": "hybrid", "device": "cuda"}):
         config = make_config(values)
