@@ -65,8 +65,8 @@ def test_flags_override_the_best_config(stages, no_report, cli, tmp_path):
     flags = "--config", "best", "--backbone", "imported", "--set", "epochs=1", "--set", "device=cpu"
     done = cli("vqla-train", "sequence", "one", *flags, "--out", tmp_path / "run", "--workspace", stages.root)
     assert done.returncode == 0, done.stderr
-    config = load_model(tmp_path / "run").learner.config
-    assert (config.method, config.backbone, config.train.epochs) == ("hybrid", "imported", 1)
+    learner = load_model(tmp_path / "run").learner
+    assert (learner.config.method, learner.recipe.name, learner.train_config.epochs) == ("hybrid", "imported", 1)
 
 
 def test_best_is_this_method_on_any_device_and_other_models_are_refused(stages):
