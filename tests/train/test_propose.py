@@ -84,7 +84,7 @@ def test_proposals_take_the_datasets_names_and_are_made_once(theatre, workspace,
         assert (result.unknown, list(result.proposals)) == (unknown, names)
 
 
-def test_only_an_analytic_run_proposes(workspace, tmp_path):
+def test_a_run_that_lists_no_objects_cannot_propose(workspace, tmp_path):
     write_m2cai(workspace.raw("m2cai"))
     build_dataset("m2cai")
     run_sequence(["m2cai"], {"method": "blind"}, out=tmp_path / "run")
