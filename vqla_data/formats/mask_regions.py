@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from typing import NamedTuple, TypeVar
 
 import cv2
@@ -14,6 +14,7 @@ from vqla_data.schema import Box, FrameKey, ObjectKind, Rule, SceneObject
 from vqla_data.source import UNREADABLE, BadRecord, Source
 from vqla_data.source.faults import IMAGE_CORRUPT
 from vqla_data.source.image_index import ImageIndex
+from vqla_data.threads import unjoined_pool
 
 STRAY = Rule("mask-stray-pixels", "info", "They were ignored; nothing needs doing.")
 
@@ -141,6 +142,6 @@ def set_masks_aside(source: Source, is_mask: Callable[[str], bool]) -> None:
 
 def in_threads(work: Callable[[T], R], items: Sequence[T]) -> Iterator[tuple[T, Future[R]]]:
     """Each item with its result to come, in order. Only a few masks are in memory at a time."""
-    with ThreadPoolExecutor() as pool:
+    with unjoined_pool() as pool:
         for start in range(0, len(items), CHUNK):
             yield from [(item, pool.submit(work, item)) for item in items[start : start + CHUNK]]

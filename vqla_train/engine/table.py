@@ -1,13 +1,13 @@
 """A stage's samples as tensors: tokenized once, with features on the device if they fit and streamed if not."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from vqla_data.errors import VqlaError
+from vqla_data.threads import unjoined_pool
 from vqla_train.core.batch import Batch
 from vqla_train.core.stage import Queries
 from vqla_train.models.base import Model
@@ -71,7 +71,7 @@ class Visuals:
         if self.resident is not None:
             yield from (self.resident[frames] for frames in _on_device(batches, self.device))
             return
-        with ThreadPoolExecutor(1) as reader:
+        with unjoined_pool(1) as reader:
             pending = reader.submit(self._read, batches[0])
             for frames in batches[1:]:
                 ready, pending = pending.result(), reader.submit(self._read, frames)
