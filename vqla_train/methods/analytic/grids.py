@@ -10,6 +10,7 @@ from torch.nn import functional
 
 from vqla_data.schema import Box
 from vqla_train.methods.analytic.expansion import projection
+from vqla_train.models.boxes import patch_centres
 
 MOST_CHANNELS = 1536
 """Wider features are projected down to this, which bounds the state's size and the time to learn."""
@@ -32,7 +33,7 @@ class Grid:
         self.shape, self.device = (rows, columns, channels), device
         self.channels = min(channels, MOST_CHANNELS)
         self.cell = torch.tensor([1 / columns, 1 / rows])
-        self.centres = (torch.cartesian_prod(torch.arange(rows), torch.arange(columns)).flip(1) + 0.5) * self.cell
+        self.centres = patch_centres(rows, columns)
         """Each patch's x and y, row by row."""
         self._narrow = projection("channels", channels, self.channels, device) if channels > self.channels else None
         self._down, self._across = _neighbours(rows, device), _neighbours(columns, device)
