@@ -16,22 +16,23 @@ from typing import Any
 from unittest.mock import patch
 
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
+from torch.overrides import TorchFunctionMode
 
 from vqla_data.runtime.devices import autocast_dtype, pick_device
 from vqla_train import load_results, run_sequence
 
 SCORES = ("accuracy", "miou", "grounded_accuracy")
-PRODUCTS = {torch.ops.aten.mm.default, torch.ops.aten.addmm.default, torch.ops.aten.bmm.default}
+PRODUCTS = {"linear", "matmul", "__matmul__", "mm", "bmm"}
 
 
-class _RoundedProducts(TorchDispatchMode):
-    """PyTorch's own bf16 products are many times slower on such a CPU."""
+class _RoundedProducts(TorchFunctionMode):
+    """PyTorch's own bf16 products are many times slower on such a CPU. The casts round the gradients too."""
 
-    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if func in PRODUCTS and args[0].dtype == torch.bfloat16:
-            return func(*(tensor.float() for tensor in args), **kwargs or {}).bfloat16()
-        return func(*args, **kwargs or {})
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func.__name__ not in PRODUCTS or kwargs or not torch.is_autocast_enabled("cpu"):
+            return func(*args, **kwargs or {})
+        with torch.autocast("cpu", enabled=False):
+            return func(*(tensor if tensor is None else tensor.bfloat16().float() for tensor in args)).bfloat16()
 
 
 @contextmanager
