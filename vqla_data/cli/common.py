@@ -13,6 +13,7 @@ import typer
 
 from vqla_data import __version__
 from vqla_data.errors import VqlaError
+from vqla_data.runtime.allocator import collect_garbage_rarely
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -73,6 +74,7 @@ def run(app: typer.Typer) -> None:
     if sys.getfilesystemencoding() != "utf-8" and os.environ.get("PYTHONUTF8") != "1":
         # File names are UTF-8 under any locale, and only a new interpreter can be told so.
         os.execve(sys.executable, sys.orig_argv, os.environ | {"PYTHONUTF8": "1"})
+    collect_garbage_rarely()
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")  # a file that does not decode gets our own message
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

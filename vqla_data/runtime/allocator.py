@@ -1,6 +1,7 @@
-"""Making the C allocator reuse the memory of freed tensors."""
+"""Process-wide settings of memory management, which the command line makes and a library call never does."""
 
-import ctypes
+import atexit
+import gc
 import platform
 from functools import cache
 
@@ -17,8 +18,21 @@ def reuse_freed_memory() -> None:
     one. That costs a network on a CPU up to a fifth of its time.
     """
     if platform.libc_ver()[0] == "glibc":
+        import ctypes
+
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(M_MMAP_THRESHOLD, 32 * MEGABYTE)  # before 2.35, glibc refuses more
         mallopt(M_MMAP_THRESHOLD, 256 * MEGABYTE)
         mallopt(M_TRIM_THRESHOLD, 2047 * MEGABYTE)
         mallopt(M_TOP_PAD, 64 * MEGABYTE)
+
+
+@cache
+def collect_garbage_rarely() -> None:
+    """For the rest of the process, look for reference cycles after 20,000 new objects, and not at all on exit.
+
+    Importing PyTorch makes hundreds of thousands of objects that live to the end. By default Python searches them for
+    cycles again and again.
+    """
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
