@@ -40,7 +40,8 @@ class Cleaner:
         said_to_be_empty = scene.complete or scene.source_digest
         if scene.labelled and not (given or scene.questions or scene.tags or said_to_be_empty):
             flag(None)(EMPTY, "the frame has no labels")
-        scene.tags = dict(filter(None, (self._tag(tag, value, flag(None)) for tag, value in scene.tags.items())))
+        if scene.tags:
+            scene.tags = dict(filter(None, (self._tag(tag, value, flag(None)) for tag, value in scene.tags.items())))
         objects = [item for item in given if self._object(item, scene.frame, flag(item.line))]
         questions = [item for item in scene.questions if self._question(item, scene.frame, flag(item.line))]
         if len(objects) < len(given):
@@ -84,6 +85,8 @@ class Cleaner:
         return (tag, found) if found else None
 
     def _interactions(self, item: SceneObject, flag: Flag) -> bool:
+        if item.action is None and item.target is None and not item.also:
+            return True
         known = []
         for given in item.interactions if item.kind == "tool" else ():
             action = check_name(given.action, "action", self.names, flag) if given.action else None

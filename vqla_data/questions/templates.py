@@ -3,7 +3,6 @@
 import re
 import unicodedata
 import zlib
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any
@@ -105,13 +104,13 @@ def has_pairs(scene: Scene) -> bool:
 def ask(scene: Scene, wordings: Wordings) -> list[QAPair]:
     """The scene's pairs: those written for it, then those of each of its `question_types`."""
     video, frame = scene.frame.key
-    repeats: Counter[str] = Counter()
+    repeats: dict[str, int] = {}
     pairs = []
     for fields in (*map(dict, scene.questions), *_generated(scene, wordings)):
         if not fields.get("id"):
             question = fields["question"]
-            fields["id"] = f"{video}:{frame}:{zlib.crc32(question.encode()):08x}:{repeats[question]}"
-            repeats[question] += 1
+            repeats[question] = repeat = repeats.get(question, -1) + 1
+            fields["id"] = f"{video}:{frame}:{zlib.crc32(question.encode()):08x}:{repeat}"
         fields["type"] = fields["type"] or FREE
         if fields["id"] not in scene.struck and _is_wanted(scene, fields["type"], fields["origin"]):
             pairs.append(QAPair(**fields, video=video, frame=frame, split=scene.split))

@@ -23,7 +23,7 @@ class Box(NamedTuple):
 
     @property
     def area(self) -> float:
-        return max(self.width, 0.0) * max(self.height, 0.0)
+        return max(self.x2 - self.x1, 0.0) * max(self.y2 - self.y1, 0.0)
 
     @property
     def centre(self) -> tuple[float, float]:
@@ -52,5 +52,6 @@ class Box(NamedTuple):
 
     def quadrant(self, width: float, height: float) -> str:
         """The quadrant of the clipped box's centre; on a midline, right or bottom."""
-        x, y = self.clipped(width, height).centre
-        return QUADRANTS[(x >= width / 2) + 2 * (y >= height / 2)]
+        x1, y1, x2, y2 = self
+        is_right, is_below = max(x1, 0) + min(x2, width) >= width, max(y1, 0) + min(y2, height) >= height
+        return QUADRANTS[is_right + 2 * is_below]

@@ -5,7 +5,7 @@ from typing import Literal, get_args
 from pydantic import Field
 
 from vqla_data.schema.box import Box
-from vqla_data.schema.record import Record
+from vqla_data.schema.record import Record, empty
 
 Split = Literal["train", "val", "test", "unassigned"]
 SPLITS: tuple[Split, ...] = get_args(Split)
@@ -49,7 +49,7 @@ class SceneObject(Record):
     box: Box | None = Field(None, description="Null where the source says only that the object is in view.")
     action: str | None = None
     target: str | None = Field(None, description="What the action is done to.")
-    also: list[Interaction] = Field([], description="Further actions that the tool does at the same time.")
+    also: list[Interaction] = empty(list, "Further actions that the tool does at the same time.")
     operated: bool | None = Field(
         None, description="Whether an organ is the one being operated on. Null: it is, if it is the frame's only organ."
     )
@@ -99,13 +99,13 @@ class Scene(Record):
 
     frame: Frame
     split: Split = "unassigned"
-    objects: list[SceneObject] = []
-    tags: dict[str, str] = Field({}, description="Labels of the whole frame, such as its `phase`.")
+    objects: list[SceneObject] = empty(list)
+    tags: dict[str, str] = empty(dict, "Labels of the whole frame, such as its `phase`.")
     complete: list[LabelKind] | None = Field(
         None, description="The kinds of label of which none is missing. Null if the source does not say."
     )
-    excluded: list[SceneObject] = Field([], description="Tools left out by --tools. Learners never see them.")
-    questions: list[Question] = Field([], description="Imported or free questions, kept as written.")
+    excluded: list[SceneObject] = empty(list, "Tools left out by --tools. Learners never see them.")
+    questions: list[Question] = empty(list, "Imported or free questions, kept as written.")
     templated: bool = Field(True, description="Whether the templates ask about the objects; false for imported pairs.")
     question_types: list[str] | None = Field(
         None, description="The question types and tags that are asked about. Null: the standard ones."
@@ -113,7 +113,7 @@ class Scene(Record):
     presence: list[str] | None = Field(
         None, description="The names whose presence is asked about, chosen so that yes and no are balanced."
     )
-    struck: list[str] = Field([], description="Ids of generated pairs that were struck out.")
+    struck: list[str] = empty(list, "Ids of generated pairs that were struck out.")
     labelled: bool = Field(True, description="False until someone has said what is in the frame, even if nothing.")
     source_digest: str | None = Field(None, description="On an edited scene, the digest of the labels it replaced.")
     replaced: "Scene | None" = Field(None, description="On an edited scene, the scene as its source has it.")

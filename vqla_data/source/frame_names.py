@@ -92,6 +92,11 @@ def _named_folders(folder: str) -> tuple[str, ...]:
     return tuple(part for part in parts if words.PART.fullmatch(part) or not words.names_no_video(part))
 
 
+@lru_cache(maxsize=4096)
+def _holds_hash(name: str) -> bool:
+    return bool(words.HASH.search(name))
+
+
 def _is_clip_of(name: str, video: str) -> bool:
     """Whether `name`, found below the folder `video`, is a part of that video."""
     numbered = words.NUMBERED_VIDEO.search(video)
@@ -136,7 +141,7 @@ def _by_pattern(path: str, file: str, pattern: re.Pattern[str], guess: FrameName
 
 def _is_beyond_doubt(name: str) -> bool:
     """`case_0012` is a video, and what a hash is gets settled with the folders."""
-    return bool(words.NUMBERED_VIDEO.fullmatch(name) or words.HASH.search(name))
+    return bool(words.NUMBERED_VIDEO.fullmatch(name)) or _holds_hash(name)
 
 
 def _own_video(prefix: str, digits: str, ending: str, vouched: Container[str]) -> FrameName:
@@ -176,12 +181,14 @@ def read_name(path: str, pattern: re.Pattern[str] | None = None, vouched: Contai
         folder = re.sub(r"(?:^|/)\d+$", "", folder)
     name, marks = _without_marks(name)
     own = _own_video(*_parts(name), vouched)
-    names, vouches = list[str](), own.vouches
+    names: list[str] = []
+    vouches = own.vouches
     for part in (*_named_folders(folder), own.video or ""):
-        if words.HASH.search(part):
+        if _holds_hash(part):
             vouches = part
             part = part if part in vouched else _named_video(words.HASH.sub("", part).strip(SEPARATORS))[0] or ""
-        names += filter(None, [part])
+        if part:
+            names.append(part)
     video, clip = _video_and_clip(tuple(names), folder)
     guess = FrameName(video, own.number, clip, own.ending + marks, bool(marks), vouches)
     return _by_pattern(path, file, pattern, guess) if pattern else guess

@@ -53,7 +53,7 @@ ROBOFLOW_ENDING = re.compile(r"(?:_(?:jpe?g|png|bmp|webp|tiff?))?\.rf\.\w+$", re
 UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}(?:-|__)(?=.)(?![0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-)")  # Label Studio's
 
 HASH = re.compile(
-    r"(?<![^\s_.-])(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+    r"(?<![^\s_.-])(?=[0-9a-f]{6})(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
     r"|(?![a-f]?\d+(?![^\s_.-]))[0-9a-f]{8,}|(?=(?:[a-f]*\d+[a-f]){2}|[a-f]+\d+[a-f])[0-9a-f]{6,7})(?![^\s_.-])",
     re.IGNORECASE,
 )

@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from vqla_data.errors import VqlaError
 from vqla_data.schema import FORMAT_VERSION, Frame, FrameKey, Vocabulary
@@ -33,7 +33,7 @@ VERSION_2_TABLES = (
     "informative (revision INTEGER PRIMARY KEY AUTOINCREMENT, video TEXT NOT NULL, frame INTEGER NOT NULL)",
 )
 WAIT_SECONDS = 30
-_PROPOSALS = TypeAdapter(list[Proposal])
+_PROPOSALS = TypeAdapter(list[Proposal], config=ConfigDict(defer_build=True))
 
 
 class StoredEdit(NamedTuple):

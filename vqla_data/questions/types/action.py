@@ -20,7 +20,8 @@ class Action(QuestionType):
     keeps_spelling = True
 
     def drafts(self, scene: Scene) -> Iterator[Draft]:
-        organs = [organ.box for organ in operated_organs(scene) if organ.box]
-        for tool in certain(scene, "tool") if scene.templated else ():
+        tools = [tool for tool in certain(scene, "tool") if tool.action or tool.also] if scene.templated else []
+        organs = [organ.box for organ in operated_organs(scene) if organ.box] if tools else []
+        for tool in tools:
             for action in dict.fromkeys(filter(None, (tool.action, *(other.action for other in tool.also)))):
                 yield Draft(action, tool.name, tool.name, tool.box and action_box(tool.box, organs), tool.origin)

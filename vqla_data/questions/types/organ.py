@@ -8,7 +8,8 @@ from vqla_data.schema import Scene, SceneObject
 
 def operated_organs(scene: Scene) -> list[SceneObject]:
     """The organs that are marked as operated on or, without marks, the frame's only one."""
-    organs = certain(scene, "organ")
+    if not (organs := certain(scene, "organ")):
+        return []
     alone = len({organ.name for organ in organs}) == 1
     return [organ for organ in organs if organ.operated or (organ.operated is None and alone)]
 

@@ -24,10 +24,12 @@ class Tool(QuestionType):
                     yield Draft(pair.answer, subject, subject, pair.box, pair.origin)
 
     def drafts(self, scene: Scene) -> Iterator[Draft]:
+        if not (places := list(self._places(scene))):
+            return
         # Where a tool that is not asked about lies too, a right answer would be marked wrong.
         unasked = [*scene.excluded, *(item for item in scene.objects if item.doubt)]
         size = scene.frame.width, scene.frame.height
         shared = {item.box.quadrant(*size) for item in unasked if item.box and item.kind != "organ"}
-        for place in self._places(scene):
-            if place.answer not in shared:
-                yield place._replace(answer=place.filler, filler=place.answer)
+        for quadrant, name, subject, box, origin in places:
+            if quadrant not in shared:
+                yield Draft(name, quadrant, subject, box, origin)
