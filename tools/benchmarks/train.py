@@ -28,8 +28,9 @@ from vqla_train.runs.trained_model import TrainedModel
 from vqla_train.scenarios.sequence import plan_datasets
 
 CUDA = torch.cuda.is_available()
-WARM_UP, ROUNDS, STEPS_A_ROUND = (5, 5, 10) if CUDA else (1, 3, 1)
-SETTINGS = {"preset": "paper", "backbone": "imported"}
+WARM_UP, ROUNDS, STEPS_A_ROUND = (5, 5, 10) if CUDA else (1, 1, 1)
+# The paper's batch of 64 would take a CPU minutes a step, and the baseline 14 GB.
+SETTINGS = {"preset": "paper", "backbone": "imported", "batch_size": 64 if CUDA else 16}
 TOOLS = ["bipolar_forceps", "monopolar_curved_scissors", "prograsp_forceps", "large_needle_driver", "clip_applier"]
 PAPER_PAIRS = {"first": (12_741, 3_930), "second": (1_034, 201), "third": (449, 94)}
 PAIRS_A_FRAME = 7
