@@ -5,7 +5,19 @@ from pathlib import Path
 
 import pytest
 
+from vqla_data.runtime.allocator import collect_garbage_rarely
+
 REAL_DATA = Path(os.environ.get("VQLA_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
+# These start first, so that parallel workers end on short files, and so together.
+LONGEST_FILES = ("test_demo.py", "test_contract.py", "test_faults.py", "test_compare.py", "test_cluster.py")
+
+
+def pytest_configure():
+    collect_garbage_rarely()
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.path.name not in LONGEST_FILES)
 
 
 def pytest_runtest_setup(item):

@@ -7,25 +7,20 @@ its frames a second time. Run it with `python -m tools.benchmarks.build`.
 
 import io
 import json
-import os
 import random
-import subprocess
-import sys
 import tempfile
-import venv
 from functools import partial
 from pathlib import Path
 from statistics import median
 
 from PIL import Image
 
+from tools.benchmarks.datumaro_environment import datumaro_python
 from tools.benchmarks.timing import cost_of, run_command
 
 FRAMES = 2811
 CASES = {"build": (FRAMES, 5), "build_10x": (10 * FRAMES, 3)}  # frames, timed runs
 TOOLS = ("Grasper", "Bipolar", "Hook", "Scissors", "Clipper", "Irrigator", "SpecimenBag")
-DATUMARO = "datumaro==1.13.12"
-ENVIRONMENT = Path(__file__).parents[2] / ".venv" / "datumaro"
 BASELINE = """
 import sys
 import datumaro
@@ -75,17 +70,6 @@ def generate(folder: Path, frames: int) -> int:
     return boxes
 
 
-def datumaro_python() -> Path:
-    """Datumaro's own environment, which is made on first use."""
-    python, ready = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python"), ENVIRONMENT / DATUMARO
-    if not ready.exists():
-        print(f"Installing {DATUMARO} into {ENVIRONMENT} ...", file=sys.stderr)
-        venv.create(ENVIRONMENT, clear=True, with_pip=True)
-        subprocess.run([python, "-m", "pip", "install", "--quiet", DATUMARO], check=True, stdout=sys.stderr)
-        ready.touch()
-    return python
-
-
 def measure(frames: int, runs: int) -> dict[str, float]:
     """The median of alternating runs, after one of each that warms the file cache and is checked."""
     with tempfile.TemporaryDirectory() as temporary:
@@ -101,7 +85,8 @@ def measure(frames: int, runs: int) -> dict[str, float]:
         (median(cost.seconds for cost in side), median(cost.cpu_seconds for cost in side)) for side in costs
     )
     ratios = {"ratio": baseline_s / ours_s, "cpu_ratio": baseline_cpu / ours_cpu}
-    return ratios | {"ours_s": ours_s, "baseline_s": baseline_s, "ours_cpu_s": ours_cpu, "frames": frames}
+    times = {"ours_s": ours_s, "baseline_s": baseline_s, "ours_cpu_s": ours_cpu, "baseline_cpu_s": baseline_cpu}
+    return ratios | times | {"frames": frames}
 
 
 def run() -> dict[str, dict]:
