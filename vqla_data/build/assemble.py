@@ -26,7 +26,7 @@ from vqla_data.schema import (
     SourceFile,
     Split,
 )
-from vqla_data.source.faults import REPEATED, SIZE_UNKNOWN
+from vqla_data.source.faults import GUESSED, REPEATED, SIZE_UNKNOWN
 from vqla_data.store import dataset as stored
 from vqla_data.store.atomic import atomic_folder
 from vqla_data.store.records import read_lines, to_line, write_lines
@@ -127,7 +127,8 @@ def _select(
         if name is not None and name != UNKNOWN_VIDEO:
             videos.setdefault(name, split.VideoSummary())
     manifest.own_split = split.own_split(videos)
-    chosen = manifest.videos = split.choose_split(videos, manifest, default_test, earlier, findings.append)
+    guessed = any(finding.code == GUESSED.code for finding in findings)
+    chosen = manifest.videos = split.choose_split(videos, manifest, default_test, earlier, findings.append, guessed)
     sample = split.sample_frames(videos, chosen, options.max_frames) if options.max_frames else None
 
     def kept(key: FrameKey) -> bool:

@@ -1,6 +1,7 @@
 """Giving each video a split. Frames are never split on their own, nor are the videos of one operation."""
 
 import random
+import re
 from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -9,8 +10,9 @@ from vqla_data.errors import UsageError, VqlaError, first_few, nearest
 from vqla_data.schema import UNKNOWN_VIDEO, BuildOptions, FrameKey, Manifest, Report, Rule, Scene, Split
 from vqla_data.source.faults import leak
 from vqla_data.source.frame_names import read_name
-from vqla_data.source.naming import name_key, video_name
+from vqla_data.source.naming import name_key, stem, video_name
 from vqla_data.source.operations import operation_key, patient_in
+from vqla_data.source.words import NUMBERED_VIDEO
 from vqla_data.video import is_video
 
 TWO_SPLITS = Rule("video-in-two-splits", "error", "List each video in one of --train, --val and --test.")
@@ -25,12 +27,18 @@ IN_DOUBT = Rule(
     "warning",
     "Give --video-pattern '([^/]+)/[^/]+$' if each folder is one operation, or name the videos in --train and --test.",
 )
+MAYBE_TIMES = Rule(
+    UNASSIGNED.code,
+    "warning",
+    r"Give --video-pattern '([^/]+?)[_-]\d+[_-]\d' if they are times, and '([^/]+)[_-]\d+\.' if they are not.",
+)
 CHOSEN = Rule("split-chosen", "info", "Give another with --train, --val and --test.")
 
 TEST_SHARE = 0.2
 TRIES = 200
 MANY_VIDEOS = 20
 EDITED, LABELLED, UNLABELLED = range(3)
+_ENDS_IN_TIME = re.compile(r"(?P<recording>.*\D)[\s_-]\d+[\s_-][0-5]?\d(?P<milliseconds>[\s_.-]\d{3})?")
 
 
 @dataclass(slots=True)
@@ -45,12 +53,15 @@ class VideoSummary:
     folder: str | None = None
     """Where its file or its frames lie in the source."""
     is_file: bool = False
+    picture: str | None = None
+    """The path of one of its frames."""
 
     def note(self, scene: Scene, has_pairs: bool) -> None:
         """Take in where one of its scenes comes from, and who labelled it."""
         if has_pairs and not self.independent:
             origins = {label.origin for label in scene.objects} | {label.origin for label in scene.questions}
             self.independent = not origins or bool(origins & {"imported", "manual"})
+        self.picture = self.picture or scene.frame.path
         if self.folder is None:
             file = (scene.replaced or scene).file or ""
             self.is_file = is_video(file)
@@ -127,6 +138,21 @@ def _doubtful_folder(videos: dict[str, VideoSummary], operations: list[list[str]
     return next(named, None) if len(set(folders.values())) > 1 else None
 
 
+def _doubtful_times(videos: dict[str, VideoSummary]) -> str | None:
+    """A picture such as `hernia_12_30.png`, if the videos `hernia_12` and `hernia_13` may be minutes of one recording.
+
+    They are not if a last number is too large for a second, or if a folder or a word such as "case" names the video.
+    """
+    recordings: dict[str, list[tuple[str, bool]]] = defaultdict(list)
+    for name, video in videos.items():
+        path = video.picture or ""
+        is_named = NUMBERED_VIDEO.search(name) or name in path.split("/") or not stem(path).startswith(name)
+        if not is_named and (time := _ENDS_IN_TIME.fullmatch(stem(path))):
+            fits = max(video.frames, default=0) < (1000 if time["milliseconds"] else 60)
+            recordings[name_key(time["recording"])].append((path, fits))
+    return next((parts[0][0] for parts in recordings.values() if parts[1:] and all(fits for _, fits in parts)), None)
+
+
 def _seeded_split(
     labelled: dict[str, VideoSummary], operations: list[list[str]], earlier: dict[str, Split], report: Report
 ) -> dict[str, Split]:
@@ -161,10 +187,12 @@ def choose_split(
     default_test: Collection[str],
     earlier: dict[str, Split],
     report: Report,
+    guessed: bool = False,
 ) -> dict[str, Split]:
     """The split of each video that is kept: by the flags, else the source's own, the default, or a seeded one.
 
     `earlier` is the split from before the latest annotations: labelling more moves no video across it.
+    `guessed` says that the videos were told from the pictures' names.
     """
     options, known = manifest.options, {name: video for name, video in videos.items() if name != UNKNOWN_VIDEO}
     operations = _operations(known, options)
@@ -202,6 +230,9 @@ def choose_split(
         return unassigned | {name: "test" if name in test else "train" for name in labelled}
     if not options.video_pattern and (folder := _doubtful_folder(known, operations)):
         report(IN_DOUBT(f"the videos in {folder}/ may be parts of one operation, or operations of their own"))
+        return unassigned
+    if guessed and (picture := _doubtful_times(known)):
+        report(MAYBE_TIMES(f"the numbers in names such as {picture} may be minutes and seconds, not video and frame"))
         return unassigned
     return unassigned | _seeded_split(labelled, operations, earlier, report)
 

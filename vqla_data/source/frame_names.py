@@ -131,6 +131,8 @@ def _by_pattern(path: str, file: str, pattern: re.Pattern[str], guess: FrameName
         return guess if pattern is EXPORTED else guess._replace(video=None, clip="", vouches=None)
     named = match.groupdict()
     video = named.get("video") or match[min(pattern.groups, 1)]
+    if video and guess.video and (rest := guess.video.removeprefix(video)) != guess.video and rest[-1:].isdigit():
+        guess = guess._replace(clip=f"/{rest}{guess.clip}")  # as the minute of `hernia_12_30`, whose seconds repeat
     guess = guess._replace(video=video_name(video) if video else None, vouches=None)
     if (named.get("frame") or "").isdecimal():
         number = int(named["frame"][-_LONGEST_NUMBER:])

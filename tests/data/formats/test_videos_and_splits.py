@@ -121,3 +121,29 @@ def test_annotated_pictures_keep_their_numbers(tmp_path, workspace):
         store.add_edit(("case1", 0), Edit(labels=labels, source_digest="", size=(200, 100)))
     picture(tmp_path / "s/case1/a.png")
     assert placed(build_dataset("video", tmp_path / "s")) == {"case1/b.png": ("case1", 0), "case1/a.png": ("case1", 1)}
+
+
+@pytest.mark.parametrize(
+    ("form", "pattern", "splits"),
+    [
+        ("hernia_{}_{}", None, {"unassigned"}),
+        ("doe/hernia-{:02d}-{:02d}", None, {"unassigned"}),
+        ("hernia_{}_{}_500", None, {"unassigned"}),
+        ("hernia_{}_{}", r"([^/]+)[_-]\d+\.", {"train", "test"}),
+        ("hernia_{}_{:04d}", None, {"train", "test"}),
+        ("hernia_{}_{}0", None, {"train", "test"}),
+        ("hernia_{0}/hernia_{0}_{1}", None, {"train", "test"}),
+        ("case_{}_{}", None, {"train", "test"}),
+    ],
+)
+def test_minutes_of_one_recording_are_not_split_as_videos(tmp_path, form, pattern, splits):
+    names = [f"images/{form.format(minute, second)}.png" for minute in (11, 12) for second in (5, 30)]
+    dataset = build_dataset("yolo", yolo(tmp_path / "s", *names), video_pattern=pattern)
+    assert set(dataset.manifest.videos.values()) == splits
+    assert any("minutes and seconds" in finding.message for finding in dataset.findings()) == ("unassigned" in splits)
+
+
+def test_a_pattern_joins_the_minutes_of_a_recording_in_their_order(tmp_path):
+    names = [f"images/hernia_{time}.png" for time in ("9_05", "9_30", "10_05")]
+    dataset = build_dataset("yolo", yolo(tmp_path / "s", *names), video_pattern=r"([^/]+?)[_-]\d+[_-]\d")
+    assert placed(dataset) == dict(zip(names, [("hernia", 5), ("hernia", 30), ("hernia", 36)], strict=True))
