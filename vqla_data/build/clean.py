@@ -39,7 +39,7 @@ class Cleaner:
             return Scene(frame=scene.frame, split=scene.split, labelled=False, file=scene.file)
         said_to_be_empty = scene.complete or scene.source_digest
         if scene.labelled and not (given or scene.questions or scene.tags or said_to_be_empty):
-            flag(None)(EMPTY, "the frame has no labels")
+            flag(None)(EMPTY, f"frame {scene.frame.frame} of {scene.frame.video} has no labels")
         if scene.tags:
             scene.tags = dict(filter(None, (self._tag(tag, value, flag(None)) for tag, value in scene.tags.items())))
         objects = [item for item in given if self._object(item, scene.frame, flag(item.line))]
