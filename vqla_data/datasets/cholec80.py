@@ -1,14 +1,17 @@
 """Cholec80: the phase of every frame of 80 cholecystectomies, and once a second which tools are in view."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from vqla_data.datasets.numbered_frames import IN_VIDEO_FOLDER, NumberedFrames, listed_split, video_number
 from vqla_data.datasets.vocabularies import CHOLEC80
 from vqla_data.formats.clips import Clip, clip_named, find_videos
 from vqla_data.formats.reading import whole
 from vqla_data.formats.sheets import read_sheets
+from vqla_data.questions.names import Names, fold
 from vqla_data.schema import Rule, Scene, SceneObject
 from vqla_data.source import UNREADABLE, BadRecord, Reader, Source
 from vqla_data.source.naming import stem
@@ -23,8 +26,9 @@ RENUMBERED = Rule(
 FRAME_RATE = 25
 TEST = range(41, 81)
 NAME = "video{:02d}"
-Rows = dict[int, tuple[int, dict[str, str]]]
-"""By frame number: the line, and its other cells by their headings."""
+Cells = dict[str, str]
+"""A row's cells by their headings."""
+T = TypeVar("T")
 
 
 def _step(fps: float) -> int:
@@ -32,28 +36,40 @@ def _step(fps: float) -> int:
     return FRAME_RATE * round(1 / fps) if fps <= 1 else max(1, round(FRAME_RATE / fps))
 
 
-def _rows(source: Source, file: str) -> Rows:
-    rows: Rows = {}
+def _rows(source: Source, file: str | None, video: str, parse: Callable[[int, Cells], T]) -> dict[int, T]:
+    """By frame number, what `parse` makes of the line and the other cells of each row that is taken."""
+    rows: dict[int, T] = {}
+    if file is None:
+        return rows
     step = _step(source.options.fps)
-    for sheet in read_sheets(source, file, lambda cells: len(cells) > 1 and cells[0].casefold() == "frame"):
+    with source.record(file, about=f"{video}/0.jpg"):
+        sheet = next(read_sheets(source, file, lambda cells: len(cells) > 1 and "frame" in map(fold, cells)))
         if sheet.header is None:
-            raise BadRecord(UNREADABLE, "the file has no header that starts with 'Frame'")
+            raise BadRecord(UNREADABLE, "the file has no header with 'Frame' and the tools or 'Phase'")
+        column = list(map(fold, sheet.header)).index("frame")
+        others = {name: place for place, name in enumerate(sheet.header) if name and place != column}
         for line, cells in sheet.rows:
-            with source.record(file, line):
-                number = whole(parse_number(cells[0], "the frame"), "the frame")
+            with source.record(file, line, f"{video}/0.jpg"):
+                number = whole(parse_number(cells[column], "the frame"), "the frame")
                 if number % step == 0:
-                    rows[number] = (
-                        line,
-                        {name: cell for name, cell in zip(sheet.header[1:], cells[1:], strict=True) if name},
-                    )
+                    rows[number] = parse(line, {name: cells[place] for name, place in others.items()})
     return rows
 
 
-def _tools(line: int, cells: dict[str, str]) -> list[SceneObject]:
-    for name, cell in cells.items():
-        if cell.removesuffix(".0") not in ("0", "1"):
-            raise BadRecord(UNREADABLE, f"{name} is '{cell[:40]}', not 0 or 1", line)
-    return [SceneObject(name=name, line=line) for name, cell in cells.items() if float(cell)]
+def _tools(names: Names, line: int, cells: Cells) -> list[SceneObject]:
+    """A column of remarks is passed over. One of 0 and 1 is a tool's, so that a misspelt name is an error."""
+    marks = {name: cell.removesuffix(".0") for name, cell in cells.items()}
+    for name, mark in marks.items():
+        if mark not in ("0", "1") and names.find(name, "tool"):
+            raise BadRecord(UNREADABLE, f"{name} is '{mark[:40]}', not 0 or 1")
+    return [SceneObject(name=name, line=line) for name, mark in marks.items() if mark == "1"]
+
+
+def _phase(names: Names, _line: int, cells: Cells) -> str:
+    phase = next((cell for name, cell in cells.items() if fold(name) == "phase"), next(iter(cells.values()), ""))
+    if phase and not names.resolve(phase, "phase"):
+        raise BadRecord(UNREADABLE, f"'{phase[:40]}' is not a known phase. {names.suggest(phase, 'phase')}")
+    return phase
 
 
 def _within(clip: Clip, numbers: set[int]) -> set[int]:
@@ -72,16 +88,18 @@ def _check_numbering(frames: NumberedFrames, video: int, last: int) -> None:
 def _scenes(
     source: Source, frames: NumberedFrames, clip: Clip | None, video: int, files: dict[str, str]
 ) -> Iterator[Scene]:
-    tools, phases = (_rows(source, files[kind]) if kind in files else {} for kind in ("tool", "phase"))
-    numbers, name, file = tools.keys() | phases.keys(), NAME.format(video), files.get("tool") or files["phase"]
+    name, names = NAME.format(video), Names(source.vocabulary)
+    tools = _rows(source, files.get("tool"), name, partial(_tools, names))
+    phases = _rows(source, files.get("phase"), name, partial(_phase, names))
+    numbers, file = tools.keys() | phases.keys(), files.get("tool") or files["phase"]
     _check_numbering(frames, video, max(numbers, default=0))
     for number in sorted(_within(clip, numbers) if clip else numbers):
         with source.record(file, about=f"{name}/{number}.jpg"):
             yield Scene(
                 frame=clip.frame(name, number) if clip else frames.frame(video, number, time=number / FRAME_RATE),
                 split=listed_split(video, TEST),
-                objects=_tools(*tools[number]) if number in tools else [],
-                tags={"phase": next(iter(phases[number][1].values()), "")} if number in phases else {},
+                objects=tools.get(number, []),
+                tags={"phase": phases[number]} if number in phases else {},
                 complete=["tool"] if number in tools else [],
                 file=file,
             )

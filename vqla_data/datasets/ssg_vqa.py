@@ -12,7 +12,8 @@ from vqla_data.source import UNREADABLE, BadRecord, Reader, Source
 
 VAL = (1, 18, 31, 35, 48)
 TEST = (2, 22, 43, 60, 74)
-OPENING_LINES = 2  # the official loader passes over these; they are not among the typed questions
+LAST_VIDEO = 80  # the official split holds CholecT45's videos, and none of the five that CholecT50 adds
+OPENING_LINES = 2  # they list the frame's anatomy and its tools, and the official loader passes over them
 
 _FILE = re.compile(IN_VIDEO_FOLDER + r"\.txt$", re.IGNORECASE)
 _TOOLS = Names(M2CAI)
@@ -27,7 +28,7 @@ def _questions(source: Source, file: str) -> Iterator[Question]:
         with source.record(file, line, file):
             if not fields:
                 raise BadRecord(UNREADABLE, f"'{text[:80]}' is not question|answer|type")
-            # A field such as `one_hop.json` names the file of templates, not the type.
+            # A field such as `one_hop.json` names the file of templates, and `[157.0, 60.0]` is a point.
             type = next((field for field in fields[1:3] if re.fullmatch(r"[a-z]\w*", field)), FREE)
             answer = _TOOLS.find(fields[0], "tool") or fields[0]
             yield Question(type=type, question=question, answer=answer, line=line)
@@ -40,7 +41,7 @@ def read(source: Source) -> Iterator[Scene]:
         with source.record(file, about=file):
             yield Scene(
                 frame=frames.frame(video, second, time=second),
-                split=listed_split(video, TEST, VAL),
+                split=listed_split(video, TEST, VAL) if video <= LAST_VIDEO else "unassigned",
                 questions=list(_questions(source, file)),
                 templated=False,
                 complete=[],

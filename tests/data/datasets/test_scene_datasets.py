@@ -127,6 +127,26 @@ def test_cholec80_refuses_pictures_numbered_by_second(workspace, cholec80):
     assert [error.code for error in errors("cholec80", cholec80)] == ["frames-renumbered"]
 
 
+def test_cholec80_columns_are_found_by_their_headings(workspace, cholec80):
+    put(cholec80 / "phase_annotations/video41-phase.txt", "Remarks;PHASE;Frame\nsmoke;Preparation;25\n")
+    put(cholec80 / "tool_annotations/video41-tool.txt", "Hook,Frame,Remarks,Grasper\n1,25,check,0\n")
+    (scene,) = build_dataset("cholec80", cholec80).scenes()
+    assert (scene.frame.frame, scene.tags, [tool.name for tool in scene.objects]) == (
+        25,
+        {"phase": "preparation"},
+        ["hook"],
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "line"), [("Frame\tPhase\n0\tPreparation\n25\tPrep\n", 3), ("0\tPreparation\n", None)]
+)
+def test_cholec80_names_the_file_that_is_at_fault(workspace, cholec80, text, line):
+    put(cholec80 / "phase_annotations/video41-phase.txt", text)
+    found = [(error.file, error.line) for error in errors("cholec80", cholec80)]
+    assert found == [("phase_annotations/video41-phase.txt", line)]
+
+
 def test_cholecseg8k_clips_are_parts_of_their_video(workspace, tmp_path):
     for video, first in ((1, 80), (1, 160), (43, 0)):
         name = tmp_path / f"s/video{video:02d}/video{video:02d}_{first:05d}/frame_{first}_endo"
@@ -163,18 +183,24 @@ def test_ssg_vqa(workspace, tmp_path):
     lines = [
         "Which anatomical structures are present?|liver, gut",
         "Which tools are present?|bipolar",
-        "Which tool is at the top?|bipolar|zero_hop.json|query_component",
+        "Which tool is cutting?|scissors",
+        "What is at the top?|liver|[15.0, 6.5]",
+        "Which tool is at the top?|bipolar|zero_hop.json|query_component|NA",
         "Is there a red thing?|False|exist|one_hop.json",
+        "How many things are above the gut?|2|one_hop.json|count|relate_spatial",
     ]
-    for video in ("VID02", "VID04", "VID18"):
+    for video in ("VID02", "VID04", "VID18", "VID92"):
         put(tmp_path / f"s/qa_txt/{video}/12.txt", "\n".join(lines))
     picture(tmp_path / "frames/VID02/000012.png")
     dataset = build_dataset("ssg-vqa", tmp_path / "s", images=tmp_path / "frames")
-    assert dataset.manifest.videos == {"VID02": "test", "VID04": "train", "VID18": "val"}
+    assert dataset.manifest.videos == {"VID02": "test", "VID04": "train", "VID18": "val", "VID92": "unassigned"}
     assert dataset.frames()["VID02", 12].path == "VID02/000012.png"
     assert [(pair.type, pair.answer) for pair in dataset.pairs("test")] == [
+        ("other", "monopolar_curved_scissors"),
+        ("other", "liver"),
         ("query_component", "bipolar_forceps"),
         ("exist", "False"),
+        ("count", "2"),
     ]
 
 
