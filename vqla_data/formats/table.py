@@ -12,6 +12,7 @@ from vqla_data.formats.table_columns import BAD_HEADER, Columns, is_header
 from vqla_data.formats.table_numbers import Numbers
 from vqla_data.formats.table_writer import unguarded, write
 from vqla_data.formats.target import Writer
+from vqla_data.questions.names import fold
 from vqla_data.schema import Box, Frame, FrameKey, Question, Rule, Scene, Split
 from vqla_data.source import UNREADABLE, BadRecord, Reader, Source
 from vqla_data.source.faults import LEAKING, NO_BOX
@@ -37,7 +38,7 @@ class _Table:
     def __init__(self, source: Source, file: str, sheet: Sheet, names: reading.ImageNames) -> None:
         self.source, self.file, self.names = source, file, names
         self.where = f"sheet '{sheet.title}': " if sheet.title else ""
-        self.columns = Columns(sheet.header or [])
+        self.columns = Columns(sheet.header or [], source.vocabulary.tags)
         rows = ((line, self.columns.of(list(map(unguarded, cells)))) for line, cells in sheet.rows)
         self.rows = [(line, row) for line, row in rows if not _is_furniture(row)]
         coordinates = (row[column] for _, row in self.rows for column in self.columns.box)
@@ -105,8 +106,10 @@ class _Table:
             scene.objects.append(to_object(row["label"], box, attributes, line=line))
         elif box:
             raise BadRecord(UNREADABLE, "the row has a box without a question or a label")
-        if (phase := row.get("phase", "")).lower() not in _NOTHING:
-            scene.tags["phase"] = phase
+        for tag in self.columns.tags:
+            value = row.get(tag, "")  # "none" may be a value, as of a tag for bleeding
+            if value.lower() not in _NOTHING or fold(value) in map(fold, self.source.vocabulary.tags.get(tag, ())):
+                scene.tags[tag] = value
         if re.fullmatch(r"\d[\d.,]*(?:[eE][+-]?\d+)?", row.get("time", "")):  # a time of day is no time in the video
             scene.frame.time = parse_number(row["time"].replace(",", "."), "the time in seconds")
 

@@ -1,6 +1,7 @@
 """Which column of a table holds what, by the many ways in which people head them."""
 
 import re
+from collections.abc import Iterable
 
 from vqla_data.errors import first_few
 from vqla_data.schema import Rule
@@ -55,13 +56,17 @@ def is_header(cells: list[str]) -> bool:
 
 
 class Columns:
-    def __init__(self, header: list[str]) -> None:
+    def __init__(self, header: list[str], tags: Iterable[str]) -> None:
+        """A column may also be headed by one of the vocabulary's `tags`."""
+        own = {_key(tag): tag for tag in tags if not _column(tag)}
+        self.tags = ("phase", *own.values())
+        columns = [_column(heading) or own.get(_key(heading)) for heading in header]
         self._at: dict[str, int] = {}
-        for index, heading in enumerate(header):
-            if (column := _column(heading)) and (first := self._at.setdefault(column, index)) != index:
+        for index, (heading, column) in enumerate(zip(header, columns, strict=True)):
+            if column and (first := self._at.setdefault(column, index)) != index:
                 raise BadRecord(BAD_HEADER, f"the columns '{header[first]}' and '{heading}' mean the same")
         has = self._at.keys()
-        self.unknown = [f"'{text}'" for text in header if not _column(text) and _key(text) not in _REMARKS]
+        self.unknown = [f"'{text}'" for text in header if not _column(text) and _key(text) not in (*own, *_REMARKS)]
         self.exported = has >= {"id", "type", "subject", "image_width"}
         """Whether our export wrote the table. In any other, those headings may mean anything."""
         layouts = (_CORNERS, ("x1", "y1", "width", "height"), ("box",))

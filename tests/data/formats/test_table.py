@@ -50,6 +50,16 @@ def test_workbooks_and_their_limit(src, monkeypatch):
     assert errors("table", src)[0].code == "file-too-large"
 
 
+def test_a_column_may_hold_a_tag_of_the_vocabulary(src, tmp_path):
+    put(src / "a.csv", "image,label,x1,y1,x2,y2,Bleeding Grade,smoke\nv1/frame_000421.png,hook,1,2,30,40,None,n/a\n")
+    names = put(tmp_path / "names.toml", '[tags]\nbleeding_grade = ["none", "mild"]\nsmoke = []\n')
+    dataset = build_dataset("table", src, vocabulary=names, questions=["all"])
+    assert [(pair.question, pair.answer) for pair in dataset.pairs() if not pair.box] == [
+        ("How many tools are visible?", "1"),
+        ("What is the bleeding grade?", "none"),
+    ]
+
+
 def test_a_row_an_object(src):
     put(src / "a.csv", "filename,width,height,class,xmin,ymin,xmax,ymax\nv2_frame3.png,300,200,hook,1,2,30,40")
     assert boxes(build_dataset("table", src)) == {("v2", 3): [("hook", 1, 2, 30, 40)]}
