@@ -23,8 +23,9 @@ def write(target: Target) -> None:
     def record(chat: Chat) -> dict[str, Any]:
         return _with_objects(chat) if convention.name in _CONVERTED else chat.record(chat.reply(convention))
 
-    write_lines(target, ((f"{chat.pair.split}.jsonl", record(chat)) for chat in chats(target)))
-    target.notes.append("run `swift sft --dataset train.jsonl` in this folder, or set ROOT_IMAGE_DIR to it")
+    files = write_lines(target, ((f"{chat.pair.split}.jsonl", record(chat)) for chat in chats(target)))
+    file = "unassigned.jsonl" if files == ["unassigned.jsonl"] else "train.jsonl"
+    target.notes.append(f"run `swift sft --dataset {file}` in this folder, or set ROOT_IMAGE_DIR to it")
 
 
 WRITER = Writer(write, DROPS, takes_boxes=True)

@@ -28,7 +28,7 @@ def methods(
         return print_json(entries)
     for entry in entries:
         if name:
-            print(f"{entry['key'] + ' = ' + str(entry['default']):44}{entry['description']}".rstrip())
+            print(f"{entry['key'] + ' = ' + str(entry['default']):42}  {entry['description']}".rstrip())
         else:
             print(f"{entry['name']:10}{entry['summary']}\n{'':10}  stores {entry['stores']}")
     if not name:
