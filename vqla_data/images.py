@@ -55,7 +55,9 @@ def save_image(path: Path, pixels: "np.ndarray") -> None:
     """Write RGB bytes in the format that the suffix names."""
     import cv2
 
-    path.write_bytes(cv2.imencode(path.suffix, cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))[1].tobytes())
+    # On surgical frames, this PNG filter is faster than OpenCV's default and gives smaller files.
+    options = [cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_UP] if path.suffix == ".png" else []
+    path.write_bytes(cv2.imencode(path.suffix, cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), options)[1].tobytes())
 
 
 def encode_jpeg(pixels: "np.ndarray") -> bytes:

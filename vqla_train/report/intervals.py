@@ -10,7 +10,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from math import sqrt
 
 import numpy as np
-from scipy.special import stdtrit
 
 from vqla_data.schema import Record
 from vqla_train.core.stage import Samples
@@ -115,5 +114,7 @@ class Clusters:
         if total < 1e-18:
             return Interval(value=value, low=value, high=value)
         freedom = total**2 / sum(part**2 / free for part, free in variances)  # Welch and Satterthwaite
+        from scipy.special import stdtrit  # slow to import, and `evaluate` prints no interval
+
         half = float(stdtrit(freedom, 0.975)) * sqrt(total)
         return Interval(value=value, low=max(value - half, -100 if against else 0), high=min(value + half, 100))
