@@ -7,7 +7,7 @@ import re
 import sys
 import traceback
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from types import CodeType, ModuleType
 
@@ -66,7 +66,8 @@ def code_digest(*classes: type) -> str:
     for base in (base for one in classes for base in one.__mro__ if base.__module__.split(".")[0] != "torch"):
         file = getattr(sys.modules.get(base.__module__), "__file__", None)
         if file and file.endswith(".py") and base.__module__ not in sys.stdlib_module_names:
-            files |= _sources(Path(file).resolve())
+            path = Path(file).resolve()
+            files |= _built_in_sources(path) if path.is_relative_to(PACKAGE) else _sources(path)
         else:  # as in a notebook
             typed_in += [_instructions(value.__code__) for value in vars(base).values() if inspect.isfunction(value)]
     return _digest(files, __version__, typed_in)
@@ -98,6 +99,10 @@ def _sources(file: Path) -> set[Path]:
                 places = (start.joinpath(*module.split(".")) for start in starts)
                 waiting += [f for p in places for f in (Path(f"{p}.py"), p / "__init__.py") if f.is_file()]
     return found
+
+
+_built_in_sources = cache(_sources)
+"""Unlike a user's files, this package's are not loaded again, so what they import stays the same."""
 
 
 @lru_cache(maxsize=512)

@@ -1,5 +1,6 @@
 """Methods, or models, by name."""
 
+from functools import cached_property
 from importlib import import_module
 from importlib.metadata import entry_points
 from typing import Generic, TypeVar, cast
@@ -39,8 +40,12 @@ class Registry(Generic[T]):
 
     def names(self) -> list[str]:
         """Every name, the built-in ones first."""
-        installed = sorted(entry_points(group=f"vqla.{self.kind}s").names)
-        return list(dict.fromkeys([*self.built_in, *self.registered, *installed]))
+        return list(dict.fromkeys([*self.built_in, *self.registered, *self._installed]))
+
+    @cached_property
+    def _installed(self) -> list[str]:
+        """Looked up once, since that reads a file of every installed package."""
+        return sorted(entry_points(group=f"vqla.{self.kind}s").names)
 
     def get(self, name: str) -> type[T]:
         """The class of this name. For `FILE.py:CLASS` it runs the file, so never pass a name that a run stored."""
