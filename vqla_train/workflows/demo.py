@@ -12,7 +12,8 @@ from vqla_data.store.workspace import Workspace, WorkspaceLike
 from vqla_train.report.terminal import print_comparison
 from vqla_train.workflows.compare import compare
 
-# The grounder on a GPU too: the paper's model needs far more than 250 frames.
+FRAMES_PER_VIDEO = 8
+# The grounder on a GPU too: the paper's model needs far more frames.
 METHODS: dict[str, dict[str, Any]] = {"cs-vqla": {"preset": "grounder"}, "analytic": {}}
 
 
@@ -20,7 +21,7 @@ def run_demo(workspace: WorkspaceLike = None) -> dict[str, Path]:
     """Draw, build, audit, extract and train, printing as it goes. Its datasets' names start with `demo-`."""
     workspace = Workspace(workspace)
     say("Drawing a synthetic sample in the layouts of EndoVis18, EndoVis17 and M2CAI.")
-    sources = draw_sample(workspace.raw("demo"))
+    sources = draw_sample(workspace.raw("demo"), FRAMES_PER_VIDEO)
     datasets = [build_dataset(source.name, source, f"demo-{source.name}", workspace) for source in sources]
     print(verdict(audit(datasets)))
     names = [dataset.name for dataset in datasets]
