@@ -16,6 +16,7 @@ from tests.train.tiny import flags
 from tools.benchmarks.extract_frames import write_frames
 from vqla_data import build_dataset, extract_features, open_dataset
 from vqla_data.features.store import open_features
+from vqla_data.sample.layouts import SAMPLES
 from vqla_train import load_model, run_sequence
 
 resource = pytest.importorskip("resource", reason="needs POSIX resource limits")
@@ -35,6 +36,7 @@ def command_in(folder, command, kill_at=None, file_bytes=None):
     os.chdir(folder)
     os.environ["VQLA_WORKSPACE"] = "workspace"
     sys.stdout = sys.stderr = open(folder.parent / "output", "w", buffering=1, encoding="utf-8")  # noqa: SIM115
+    SAMPLES.update({name: sample._replace(train=sample.train[:1], test=()) for name, sample in SAMPLES.items()})
     events = []
 
     def watch(event, arguments):
