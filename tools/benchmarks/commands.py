@@ -62,7 +62,7 @@ BY_SIZE: dict[str, Case] = {
     **{f"export {format}": _export(format, format) for format in ("coco", "vqla", "hf", "swift")},
     "export table": _export("table", "table.xlsx"),
     "sequence blind": _sequence("m2cai", "blind"),
-    "sequence analytic": _sequence("cached", "analytic", backbone="imported"),
+    "sequence analytic on cached features": _sequence("cached", "analytic", backbone="imported"),
     "evaluate": ("vqla-train evaluate analytic", _python("vqla_train.evaluate", "'analytic'")),
     "score": (
         f"vqla-train score m2cai {PREDICTIONS}",
