@@ -40,8 +40,10 @@ def command_in(folder, command, kill_at=None, file_bytes=None):
     events = []
 
     def watch(event, arguments):
+        if event not in FILE_EVENTS or isinstance(arguments[0], int):  # a descriptor may be any file's, as a .pyc's
+            return
         writes = event != "open" or arguments[2] & (os.O_WRONLY | os.O_RDWR)
-        if event in FILE_EVENTS and writes and os.path.abspath(str(arguments[0])).startswith(str(folder)):
+        if writes and os.path.abspath(str(arguments[0])).startswith(str(folder)):
             events.append(event)
             if len(events) == kill_at:
                 os.kill(os.getpid(), signal.SIGKILL)
