@@ -13,12 +13,15 @@ from vqla_train.methods.analytic.grids import Grid, to_shares
 from vqla_train.models.boxes import from_corners, to_corners
 
 INTERACTIONS = ("action", "target")
-APPEARANCE_SCALE, PLACE_SCALE = 13.0, 7.0
+APPEARANCE_SCALE, PLACE_SCALE = 13.0, 4.5
 USUAL_PLACE = torch.tensor([0.5, 0.5, 0.3, 0.3])
 BIAS = 25.0
 """So large a constant is hardly penalised: a tool's usual answer is learned before what the picture adds to it."""
 TIP_SHIFT, TIP_SIDE = 0.35, 0.7
 """As shares of a box's sides."""
+SURROUNDINGS = torch.tensor([1, 1, 2, 2])
+SURROUNDINGS_SCALE = 1.9
+"""A box differs less from its surroundings than from the whole frame."""
 
 
 def _tips(boxes: Tensor) -> Tensor:
@@ -41,10 +44,13 @@ class InteractionHead(Classifiers):
 
     def _describe(self, type: str, patches: Tensor, boxes: Tensor) -> Tensor:
         # The frame's mean is mostly the look of its video, which says nothing about other videos.
-        mean, areas = patches.mean(0), (boxes, _tips(boxes)) if type == "action" else (boxes,)
-        appearance = torch.cat([self.grid.cover(area) @ patches - mean for area in areas], 1)
+        mean, places = patches.mean(0), from_corners(boxes)
+        areas = boxes, _tips(boxes), to_corners(places * SURROUNDINGS)
+        inside, tip, around = (self.grid.cover(area) @ patches - mean for area in areas)
+        # An action shows on the tool, and a target in the tissue around it.
+        appearance = torch.cat([inside if type == "action" else SURROUNDINGS_SCALE * (around - inside), tip], 1)
         appearance /= appearance.shape[1] ** 0.5
-        place = (from_corners(boxes) - USUAL_PLACE).to(patches)
+        place = (places - USUAL_PLACE).to(patches)
         return torch.cat([APPEARANCE_SCALE * appearance, PLACE_SCALE * place, torch.full_like(place[:, :1], BIAS)], 1)
 
     def _examples(self, patches: Tensor, scene: Scene, types: Sequence[str]) -> Iterator[Example]:
