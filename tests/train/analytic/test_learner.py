@@ -99,6 +99,17 @@ def test_a_loaded_learner_answers_as_the_saved_one(stages, learner, data, tmp_pa
     assert answers(loaded, data[1]) == answers(learner, data[1])
 
 
+def test_saved_weights_are_solved_again_only_for_another_penalty(stages, learner, tmp_path):
+    learner.save(tmp_path)
+    same, stricter = taught(stages, []), taught(stages, [], ridge=3000)
+    same.load(tmp_path)
+    stricter.load(tmp_path)
+    weights = learner.model.detectors["tool"].solve()
+    same.model.detectors["tool"].objects.gram.upper.zero_()
+    assert torch.equal(same.model.detectors["tool"].solve(), weights)
+    assert stricter.model.detectors["tool"].solve()[:, -4:].norm() < weights[:, -4:].norm() / 2
+
+
 def test_a_second_hospital_needs_only_the_model_folder(stages, no_report, tmp_path):
     values = TINY | SMALL | {"method": "analytic"}
     whole = run_sequence(NAMES, values, out=tmp_path / "whole", workspace=stages)

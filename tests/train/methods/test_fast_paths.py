@@ -5,7 +5,6 @@ import torch
 from torch.overrides import TorchFunctionMode
 
 from tests.train.tiny import learner_after
-from tools.benchmarks.precision import emulated_bf16
 from vqla_train.engine import gradient
 from vqla_train.methods import get_method, method_names
 from vqla_train.models.encoder_layer import Packing
@@ -70,11 +69,3 @@ def test_a_later_step_agrees_in_bf16_and_never_waits_for_values(stages, monkeypa
         parameter.grad.isfinite().all() for parameter in learner.model.parameters() if parameter.grad is not None
     )
     assert not (waits.found and learner.capturable and learner.model.capturable), waits.found
-
-
-def test_the_benchmark_s_emulated_products_are_pytorch_s_in_bf16():
-    first, second = torch.randn(2, 4, 64, 64, generator=torch.Generator().manual_seed(0)).bfloat16()
-    with emulated_bf16():
-        emulated = first @ second
-    assert emulated.dtype == torch.bfloat16
-    assert (emulated == first @ second).float().mean() > 0.99

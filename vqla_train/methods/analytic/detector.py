@@ -108,12 +108,20 @@ class Detector:
         """From all the expanded patches of one frame."""
         return self.vote(*self.maps(expanded))
 
+    def _solved_with(self) -> Tensor:
+        """The settings that `solve` reads, and that a later stage may change."""
+        values = self.settings.ridge, self.settings.box_ridge, self.settings.rarity
+        return torch.tensor(values, dtype=torch.float64, device=self.grid.device)
+
     def state(self) -> dict[str, Tensor]:
+        """The sums, and their solution, which would take `ask` a second to find again."""
+        solution = {"weights": self.solve(), "solved_with": self._solved_with()} if self.names else {}
         backgrounds = {json.dumps(sorted(labelled)): gram.packed() for labelled, gram in self.backgrounds.items()}
         return (
             prefixed("objects", self.objects.state())
             | prefixed("energy", self.energy.sums)
             | prefixed("background", backgrounds)
+            | solution
         )
 
     def restore(self, tensors: Mapping[str, Tensor]) -> None:
@@ -121,3 +129,5 @@ class Detector:
         self.energy.sums = under("energy", tensors)
         for labelled, packed in under("background", tensors).items():
             self._background(frozenset(json.loads(labelled))).unpack(packed)
+        if "weights" in tensors and torch.equal(tensors["solved_with"], self._solved_with()):
+            self._weights = tensors["weights"]
