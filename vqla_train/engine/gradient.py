@@ -93,7 +93,7 @@ class Method(Learner):
         return self.model.answer(batch)
 
     def schedule(self, stage: Stage) -> tuple[int, float]:
-        """The stage's epochs and learning rate."""
+        """The stage's epochs, which may be 0, and its learning rate."""
         train = self.train_config
         return (train.later_epochs, train.later_learning_rate) if self.stages else (train.epochs, train.learning_rate)
 
@@ -203,7 +203,7 @@ class Method(Learner):
             schedule = Schedule(stage.name, place, *self.schedule(stage), self.train_config)
             validate = (lambda: self._score(val)) if (val := stage.val) else None
             with shared_weights(context, self.model, self._first_stage()) as found:
-                if not found:
+                if schedule.epochs and not found:
                     fit(self.model, self.stepper(), table, schedule, context, validate)
             reseed(self.device, *place, "after")
             self.model.eval()

@@ -1,11 +1,13 @@
-"""The grounder's boxes with the analytic learner's names.
+"""A trained detector's boxes with the analytic learner's classes.
 
-Gradients learn better boxes than a ridge regression does, but forget names, and no distillation on new frames brings
-back a tool that they do not show. So names come from the ridge regressions' sums, which forget nothing. The grounder's
-trunk is kept as each stage left it, and gives the boxes of the objects that this stage taught it.
+A trained network localises better than a ridge regression, but forgets old classes, and no distillation on new frames
+brings back a tool that they do not show. So classes come from the ridge regressions' sums, which forget nothing. Boxes
+come from the grounder's trunk, of which a copy is kept as each stage left it.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from functools import cached_property
 from pathlib import Path
 
@@ -13,14 +15,14 @@ import numpy as np
 import torch
 from pydantic import Field
 from torch import Tensor
-from torch.func import functional_call
+from torch.nn import functional as F
 
 from vqla_data.errors import UsageError
 from vqla_data.questions.names import fold
 from vqla_data.schema import Prediction
+from vqla_train.core.batch import Batch
 from vqla_train.core.detection import Detection
 from vqla_train.core.stage import Queries, Stage
-from vqla_train.core.tensors import prefixed, under
 from vqla_train.engine.config import RunConfig
 from vqla_train.engine.gradient import Method
 from vqla_train.engine.learner import StageContext
@@ -34,11 +36,15 @@ from vqla_train.methods.analytic.view import FrameView
 from vqla_train.methods.analytic.voting import Candidates
 from vqla_train.models.boxes import to_corners
 from vqla_train.models.grounder import Grounder
+from vqla_train.models.trunk import Trunk
 
 LEAST_SCORE = 1e-3
 
-TrunkMaps = tuple[dict[tuple[str, str], Tensor], Tensor]
-"""What one stage's trunk sees: a heatmap (P) by detector and folded name, and the patches' corners (P × 4)."""
+SPREAD_SHARE = 0.25
+"""A trunk predicts a box's sides better than a regression does, so the extent of its patches counts for less."""
+
+TrunkMaps = dict[tuple[str, str], list[tuple[Tensor, Tensor]]]
+"""By detector and folded name, what each trunk that learned the class sees: a heatmap (P) and corners (P × 4)."""
 
 
 class HybridSettings(AnalyticSettings):
@@ -48,7 +54,7 @@ class HybridSettings(AnalyticSettings):
 class HybridView(FrameView):
     """A frame whose patches vote with the trunks' boxes."""
 
-    def __init__(self, model: AnalyticModel, features: Tensor | np.ndarray, trunks: list[TrunkMaps], share: float):
+    def __init__(self, model: AnalyticModel, features: Tensor | np.ndarray, trunks: TrunkMaps, share: float):
         super().__init__(model, features)
         self.trunks, self.share = trunks, share
 
@@ -58,22 +64,13 @@ class HybridView(FrameView):
         return {kind: self._vote(kind, one, expanded) for kind, one in self.model.detectors.items() if one.names}
 
     def _vote(self, kind: DetectorKind, detector: Detector, expanded: Tensor) -> Candidates:
-        ridge, ridge_boxes = detector.maps(expanded)
-        total, teachers = torch.zeros_like(ridge), torch.zeros(len(detector.names))
-        boxes, weights = [ridge_boxes], [torch.full((len(ridge),), LEAST_SCORE**4)]  # for names that no trunk knows
-        for heatmaps, corners in self.trunks:
-            if taught := [at for at, name in enumerate(detector.names) if (kind, fold(name)) in heatmaps]:
-                seen = torch.stack([heatmaps[kind, fold(detector.names[at])] for at in taught], 1)
-                total[:, taught] += seen
-                teachers[taught] += 1
-                # A trunk has a say where it sees an object, and the regression says that it is one of its own.
-                own = ridge[:, taught].clamp_min(LEAST_SCORE).square().sum(1)
-                weights.append(own * (seen.amax(1) + LEAST_SCORE))
-                boxes.append(corners)
-        heatmap = ridge.lerp(total / teachers.clamp_min(1), self.share * (teachers > 0))
-        shares = torch.stack(weights) / sum(weights)
-        mixed = (shares[..., None] * torch.stack(boxes)).sum(0)
-        return detector.vote(heatmap, mixed)
+        heatmaps, boxes = (maps.clone() for maps in detector.maps(expanded))
+        for at, name in enumerate(detector.names):
+            if seen := self.trunks.get((kind, fold(name))):
+                scores, corners = map(torch.stack, zip(*seen, strict=True))
+                heatmaps[:, at].lerp_(scores.mean(0), self.share)
+                boxes[at] = (F.normalize(scores + LEAST_SCORE, p=1, dim=0)[..., None] * corners).sum(0)
+        return detector.vote(heatmaps, boxes, SPREAD_SHARE)
 
 
 class _Answerer(Analytic):
@@ -81,16 +78,17 @@ class _Answerer(Analytic):
 
     Settings = HybridSettings
     settings: HybridSettings
-    look: Callable[[Tensor | np.ndarray], list[TrunkMaps]]
+    look: Callable[[Tensor | np.ndarray], TrunkMaps]
 
     def view(self, model: AnalyticModel, features: Tensor | np.ndarray) -> FrameView:
         return HybridView(model, features, self.look(features), self.settings.trunk_share)
 
 
 class Hybrid(Method):
-    summary = "The grounder's boxes with analytic's names: our best learner that keeps no samples."
+    summary = "A trained detector's boxes with analytic's classes: our best learner that keeps no samples."
     stores = "P1: sums of products of features, and the trunk's weights after each stage"
-    capturable = plain_first_stage = True
+    capturable = True
+    unused_settings = ("train.mu", "train.box_scale", "model.object_weight")
     default_preset = "grounder"
     fixed_settings = Analytic.fixed_settings
     Settings = HybridSettings  # type: ignore[assignment]
@@ -108,22 +106,40 @@ class Hybrid(Method):
         self.answerer.learn(stage, context)
         super().learn(stage, context)
 
+    def equip(self, stage: int) -> None:
+        if stage:
+            self.model.extras[f"trunk{stage - 1}"] = deepcopy(self.model.trunk).requires_grad_(False)
+
+    @property
+    def trunks(self) -> list[Trunk]:
+        """One a stage. The latest is the model's own."""
+        return [*(kept for kept in self.model.extras.values() if isinstance(kept, Trunk)), self.model.trunk]
+
     def before_stage(self, stage: Stage, table: SampleTable) -> None:
-        if self.stages:
-            weights = {name: value.clone() for name, value in self.model.trunk.state_dict().items()}
-            self.state |= prefixed(f"trunk{len(self.stages) - 1}", weights)
+        for trunk in self.trunks:  # all have one shape, which is how loading makes them
+            trunk.resize(len(self.model.objects))
         taught = table.columns["object_labels"][table.columns["object_mask"]]
         self.notes.setdefault("taught", []).append(taught.unique().tolist())
 
+    def schedule(self, stage: Stage) -> tuple[int, float]:
+        """A stage without boxes has nothing to teach the trunk."""
+        epochs, rate = super().schedule(stage)
+        return epochs if self.notes["taught"][-1] else 0, rate
+
+    def loss(self, batch: Batch) -> Tensor:
+        return self.model.trunk.object_loss(self.model.trunk(batch["visual"]), batch)
+
     @torch.no_grad()
-    def _look(self, features: Tensor | np.ndarray) -> list[TrunkMaps]:
-        """Each stage's trunk on one frame. The latest has no stored copy, and so is the model's own."""
-        model, visual, found = self.model.eval(), torch.as_tensor(features, device=self.device)[None], []
-        classes = [("organ" if kind == "organ" else "tool", fold(name)) for kind, name in model.objects]
-        for stage, taught in enumerate(self.notes["taught"]):
-            patches = functional_call(model.trunk, under(f"trunk{stage}", self.state), visual)
-            heatmaps, corners = patches.logits[0].sigmoid().cpu(), to_corners(model.boxes(patches.codes[0]))
-            found.append(({classes[at]: heatmaps[:, at] for at in taught}, corners.clamp(0, 1).cpu()))
+    def _look(self, features: Tensor | np.ndarray) -> TrunkMaps:
+        """Each stage's trunk on one frame."""
+        visual, found = torch.as_tensor(features, device=self.device)[None], defaultdict(list)
+        for trunk, taught in zip(self.trunks, self.notes["taught"], strict=True):
+            patches = trunk.eval()(visual)
+            heatmaps, corners = patches.logits[0].sigmoid().cpu(), to_corners(trunk.class_boxes(patches)[0]).cpu()
+            for at in taught:
+                kind, name = self.model.objects[at]
+                detector = "organ" if kind == "organ" else "tool"
+                found[detector, fold(name)].append((heatmaps[:, at], corners[at].clamp(0, 1)))
         return found
 
     def question_parser(self) -> QuestionParser | None:

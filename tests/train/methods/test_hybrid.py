@@ -44,11 +44,12 @@ def test_an_old_object_s_box_comes_from_the_trunk_that_learned_it(trained, monke
 
     def overlap_after_spoiling(trunk):
         with monkeypatch.context() as patch:
-            patch.setitem(hybrid.state, key := f"{trunk}/box_codes.bias", hybrid.state[key] + 3)
+            bias = hybrid.trunks[trunk].box_codes.bias
+            patch.setattr(bias, "data", bias.data + 3)
             after = predictions(hybrid, hooks)
         return sum(Box.iou(a.box, b.box) for a, b in zip(before, after, strict=True)) / len(before)
 
-    assert overlap_after_spoiling("trunk1") > 0.9 > 0.7 > overlap_after_spoiling("trunk0")
+    assert overlap_after_spoiling(1) > 0.9 > 0.7 > overlap_after_spoiling(0)
 
 
 def test_a_second_hospital_goes_on_from_the_model_folder(stages, no_report, tmp_path):

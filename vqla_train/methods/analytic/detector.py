@@ -14,7 +14,7 @@ from vqla_train.methods.analytic.grids import Grid
 from vqla_train.methods.analytic.patches import PatchExpansion
 from vqla_train.methods.analytic.ridge import Columns, Gram, Regression, solve
 from vqla_train.methods.analytic.targets import BACKGROUND_WEIGHT, Targets, decode_boxes
-from vqla_train.methods.analytic.voting import Candidates, vote, vote_by_name
+from vqla_train.methods.analytic.voting import SPREAD_SHARE, Candidates, vote, vote_by_name
 
 RAREST = 50
 """A name gains no more for being rarer than the commonest by more than this."""
@@ -94,15 +94,16 @@ class Detector:
         return self._weights
 
     def maps(self, expanded: Tensor) -> tuple[Tensor, Tensor]:
-        """From all the expanded patches of one frame: heatmaps (patches × names) and corner boxes (patches × 4)."""
+        """From one frame's expanded patches: heatmaps (patches × names) and corner boxes (names × patches × 4)."""
         outputs = (expanded @ self.solve()).cpu()
-        return outputs[:, :-4], decode_boxes(outputs[:, -4:], self.grid.centres)
+        return outputs[:, :-4], decode_boxes(outputs[:, -4:], self.grid.centres).expand(len(self.names), -1, -1)
 
-    def vote(self, heatmaps: Tensor, boxes: Tensor) -> Candidates:
+    def vote(self, heatmaps: Tensor, boxes: Tensor, spread_share: float = SPREAD_SHARE) -> Candidates:
         """The guesses at a frame's objects that its patches' `maps` vote for."""
         if self.overlapping:
-            return vote_by_name(self.grid, self.names, heatmaps, boxes)
-        return vote(self.grid, self.names, heatmaps, boxes, self.settings.likeness)
+            return vote_by_name(self.grid, self.names, heatmaps, boxes, spread_share)
+        likeliest = boxes[heatmaps.argmax(1), torch.arange(len(heatmaps))]
+        return vote(self.grid, self.names, heatmaps, likeliest, self.settings.likeness, spread_share)
 
     def find(self, expanded: Tensor) -> Candidates:
         """From all the expanded patches of one frame."""

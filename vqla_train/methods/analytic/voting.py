@@ -22,6 +22,7 @@ SIDE_TRUST = 4.0
 """How fast a patch's say about a side falls with its distance from that side."""
 SPREAD_TO_SIDE = 2.35
 """From the standard deviation of an object's patches to half its side."""
+SPREAD_SHARE = 0.5
 BLUR = 0.25
 """The variance, in patches squared, that the backbone adds to that spread."""
 SUPPORT_POWER = 0.1
@@ -102,11 +103,18 @@ def _agreement(first: Tensor, second: Tensor) -> Tensor:
 
 
 def vote(
-    grid: Grid, names: list[str], heatmap: Tensor, boxes: Tensor, similarity_power: float, most_voters: int = VOTERS
+    grid: Grid,
+    names: list[str],
+    heatmap: Tensor,
+    boxes: Tensor,
+    similarity_power: float,
+    spread_share: float = SPREAD_SHARE,
+    most_voters: int = VOTERS,
 ) -> Candidates:
     """Each of the highest-scoring patches becomes a candidate, corrected by the patches that agree on its box and name.
 
-    Its box is the mean of two estimates: the sides that those patches predict, and how far the patches spread.
+    Its box blends two estimates: the sides that those patches predict and, by `spread_share`, the patches' own extent.
+    `heatmap` is patches × names, and `boxes` is patches × 4.
     """
     strength, voters = heatmap.amax(1).clamp_min(1e-3).topk(min(most_voters, len(heatmap)))
     heatmap, boxes, places = heatmap[voters], boxes[voters], grid.centres[voters]
@@ -126,14 +134,17 @@ def vote(
 
     support = (agreement @ strength)[:, None] ** SUPPORT_POWER
     scores = ((heatmap + votes @ heatmap) / 2).clamp_min(1e-3) * support
-    return Candidates(names, scores, ((predicted + spread) / 2).clamp(0, 1))
+    return Candidates(names, scores, predicted.lerp(spread, spread_share).clamp(0, 1))
 
 
-def vote_by_name(grid: Grid, names: list[str], heatmaps: Tensor, boxes: Tensor) -> Candidates:
-    """Like `vote`, but each name has voters of its own, so that a large organ does not outvote the small ones on it."""
+def vote_by_name(grid: Grid, names: list[str], heatmaps: Tensor, boxes: Tensor, spread_share: float) -> Candidates:
+    """Like `vote`, but each name has voters of its own, so that a large organ does not outvote the small ones on it.
+
+    `boxes` is names × patches × 4.
+    """
     each = []
-    for name, heatmap in zip(names, heatmaps.split(1, dim=1), strict=True):
+    for name, heatmap, own in zip(names, heatmaps.split(1, dim=1), boxes, strict=True):
         voters = int((heatmap > heatmap.max() / 2).sum().clamp(*VOTERS_OF_A_NAME))
-        each.append(vote(grid, [name], heatmap, boxes, 0, voters))
+        each.append(vote(grid, [name], heatmap, own, 0, spread_share, voters))
     scores = BROAD_PEAK_SCALE * torch.block_diag(*(one.scores for one in each))
     return Candidates(names, scores, torch.cat([one.boxes for one in each]), overlapping=True)
