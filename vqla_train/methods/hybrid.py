@@ -44,7 +44,7 @@ SPREAD_SHARE = 0.25
 """A trunk predicts a box's sides better than a regression does, so the extent of its patches counts for less."""
 
 TrunkMaps = dict[tuple[str, str], list[tuple[Tensor, Tensor]]]
-"""By detector and folded name, what each trunk that learned the class sees: a heatmap (P) and corners (P × 4)."""
+"""By detector and folded name, what each network that learned the class sees: a heatmap (P) and corners (P × 4)."""
 
 
 class HybridSettings(AnalyticSettings):
@@ -135,11 +135,12 @@ class Hybrid(Method):
         visual, found = torch.as_tensor(features, device=self.device)[None], defaultdict(list)
         for trunk, taught in zip(self.trunks, self.notes["taught"], strict=True):
             patches = trunk.eval()(visual)
-            heatmaps, corners = patches.logits[0].sigmoid().cpu(), to_corners(trunk.class_boxes(patches)[0]).cpu()
+            heatmaps = trunk.by_member(patches.logits[0].T.sigmoid(), 1).cpu()
+            corners = trunk.by_member(to_corners(trunk.class_boxes(patches)[0]).clamp(0, 1), 1).cpu()
             for at in taught:
                 kind, name = self.model.objects[at]
                 detector = "organ" if kind == "organ" else "tool"
-                found[detector, fold(name)].append((heatmaps[:, at], corners[at].clamp(0, 1)))
+                found[detector, fold(name)] += zip(heatmaps[at], corners[at], strict=True)
         return found
 
     def question_parser(self) -> QuestionParser | None:

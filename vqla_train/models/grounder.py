@@ -92,7 +92,8 @@ class Grounder(Classifier):
         content_gate, place_gate = self.gates(question).chunk(2, -1)
         joined = content_gate * self.content(found) + place_gate * self.place(position(box) * (1 - on_frame.detach()))
         extra = {"attention": logits, "boxes": boxes, **patches._asdict()}
-        return Pooled(F.layer_norm(joined + question / 4, (self.width,)), box, logits.softmax(-1)[:, :-1], extra)
+        heatmap = self.trunk.by_member(logits.softmax(-1)[:, :-1], 1).sum(1)
+        return Pooled(F.layer_norm(joined + question / 4, (self.width,)), box, heatmap, extra)
 
     def choose(self, output: Output) -> Answers:
         """An answer that is about the whole frame gets an empty box."""

@@ -17,10 +17,12 @@ USUAL_SIDE = 0.2
 """The side of the box that a patch predicts before training, as a share of the frame."""
 COARSE_SIDE = 8
 """On a grid with no more rows or columns than this, a patch is about as large as a tool."""
+COARSE_MEMBERS = 3
+"""Such a grid is cheap to read and its boxes are noisy, so an ensemble of so many networks reads it."""
 LEAST_DEVIATION = 0.45
 """Of a target heatmap, in patches, so that a small object still covers one."""
 TAUGHT_PATCHES = 32
-"""So many patches nearest to a box's centre learn that box."""
+"""In each member, so many patches nearest to a box's centre learn that box."""
 RARE_LOGIT = -4.0
 
 
@@ -33,7 +35,7 @@ class TrunkConfig(ModelConfig):
 
 
 class Patches(NamedTuple):
-    """What the trunk sees in F frames of P patches."""
+    """What the trunk sees in F frames. The P patches are those of the grid, once for each member of the ensemble."""
 
     features: Tensor
     """F × P × width."""
@@ -72,6 +74,16 @@ class Neighbours(nn.Module):
         return x + _convolved(self.convolution, F.gelu(x))
 
 
+def _network(channels: int, config: TrunkConfig, coarse: bool) -> nn.Module:
+    """From frames × rows × columns × channels to the same with `config.hidden` channels."""
+    width = config.hidden
+    if coarse:
+        blocks = [Neighbours(width), *(Block(width, 3) for _ in range(config.layers))]
+    else:  # each block looks further, to the sides of an organ that fills half the frame
+        blocks = [nn.LayerNorm(width), *(Block(width, 5, dilation=1 + at) for at in range(config.layers))]
+    return nn.Sequential(nn.Linear(channels, width), *blocks, nn.LayerNorm(width))
+
+
 class Trunk(nn.Module):
     """Gives each patch a feature, a heatmap value for each object class, and the box that it lies in.
 
@@ -84,13 +96,11 @@ class Trunk(nn.Module):
     def __init__(self, grid: FeatureGrid, config: TrunkConfig) -> None:
         super().__init__()
         self.grid, self.config, width = grid, config, config.hidden
-        self.register_buffer("centres", patch_centres(grid.rows, grid.columns), persistent=False)
+        coarse = min(grid.rows, grid.columns) <= COARSE_SIDE
+        members = COARSE_MEMBERS if coarse else 1
+        self.members = nn.ModuleList(_network(grid.channels, config, coarse) for _ in range(members))
+        self.register_buffer("centres", patch_centres(grid.rows, grid.columns).repeat(members, 1), persistent=False)
         self.register_buffer("cell", torch.tensor([1 / grid.columns, 1 / grid.rows]), persistent=False)
-        if min(grid.rows, grid.columns) <= COARSE_SIDE:
-            blocks = [Neighbours(width), *(Block(width, 3) for _ in range(config.layers))]
-        else:  # each block looks further, to the sides of an organ that fills half the frame
-            blocks = [nn.LayerNorm(width), *(Block(width, 5, dilation=1 + at) for at in range(config.layers))]
-        self.layers = nn.Sequential(nn.Linear(grid.channels, width), *blocks, nn.LayerNorm(width))
         self.box_codes = nn.Linear(width, 8)
         for parameter in self.box_codes.parameters():
             nn.init.zeros_(parameter)
@@ -103,13 +113,18 @@ class Trunk(nn.Module):
         append_rows(self, "class_codes", torch.zeros(classes, self.config.hidden, 4))
 
     def forward(self, visual: Tensor) -> Patches:
-        """From F × P × channels."""
-        x = visual.to(torch.float32, copy=True)
-        if self.training:
-            x *= F.dropout(torch.ones_like(x[:, :1]), self.config.dropout)
-        features = self.layers(x.unflatten(1, self.grid[:2])).flatten(1, 2)
+        """From F × the grid's patches × channels."""
+        x = visual.float().unflatten(1, self.grid[:2])
+        features = torch.cat([member(self._dropped(x)).flatten(1, 2) for member in self.members], 1)
         logits = F.linear(features, self.class_weight, self.class_bias)
         return Patches(features, self.box_codes(features).float(), logits.float())
+
+    def _dropped(self, x: Tensor) -> Tensor:
+        return x * F.dropout(torch.ones_like(x[:, :1, :1]), self.config.dropout) if self.training else x
+
+    def by_member(self, values: Tensor, dim: int) -> Tensor:
+        """`values`, with their dimension of P patches split into members × the grid's patches."""
+        return values.unflatten(dim, (len(self.members), self.grid.patches))
 
     def boxes(self, codes: Tensor) -> Tensor:
         """Each patch's box, from its ... × P × 4 codes."""
@@ -132,7 +147,7 @@ class Trunk(nn.Module):
 
     def box_loss(self, predicted: Tensor, true: Tensor, nearness: Tensor) -> Tensor:
         """For each of ... × 4 true boxes, the loss of the ... × P × 4 boxes of the patches near its centre."""
-        nearest, patches = nearness.topk(min(TAUGHT_PATCHES, self.grid.patches))
+        nearest, patches = nearness.topk(min(TAUGHT_PATCHES, self.grid.patches) * len(self.members))
         losses = box_loss(predicted.take_along_dim(patches[..., None], -2), true[..., None, :])
         return self.config.box_weight * (nearest.softmax(-1) * losses).sum(-1)
 
