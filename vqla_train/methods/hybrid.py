@@ -132,7 +132,8 @@ class Hybrid(Method):
     @torch.no_grad()
     def _look(self, features: Tensor | np.ndarray) -> TrunkMaps:
         """Each stage's trunk on one frame."""
-        visual, found = torch.as_tensor(features, device=self.device)[None], defaultdict(list)
+        visual = torch.as_tensor(features, device=self.device)[None]
+        found: TrunkMaps = defaultdict(list)
         for trunk, taught in zip(self.trunks, self.notes["taught"], strict=True):
             patches = trunk.eval()(visual)
             heatmaps = trunk.by_member(patches.logits[0].T.sigmoid(), 1).cpu()
