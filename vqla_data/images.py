@@ -1,8 +1,6 @@
 """Image files. A picture is always taken upright, with its EXIF orientation applied, as browsers show it."""
 
 import os
-from contextlib import suppress
-from functools import lru_cache
 from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,26 +15,14 @@ if TYPE_CHECKING:
     import numpy as np
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
-_JPEG_START, _START_OF_SCAN = b"\xff\xd8", b"\xff\xda"
-_SCAN_HEADER_BYTES = 14  # with its marker, for three colour channels
 
 
-def image_size(path: Path | str) -> tuple[int, int]:
+def image_size(path: Path) -> tuple[int, int]:
     """Width and height, from the header alone."""
-    with suppress(OSError, ValueError, VqlaError), open(path, "rb", buffering=0) as file:
-        start = file.read(4096)
-        if start.startswith(_JPEG_START):
-            return _size_by_header(start[: start.index(_START_OF_SCAN) + _SCAN_HEADER_BYTES])
     return _size(path, path)
 
 
-@lru_cache(maxsize=256)
-def _size_by_header(header: bytes) -> tuple[int, int]:
-    """The JPEG frames of one video mostly start with the same bytes, which are then parsed once."""
-    return _size("the header", BytesIO(header))
-
-
-def _size(path: Path | str, content: Path | str | BytesIO) -> tuple[int, int]:
+def _size(path: Path, content: Path | BytesIO) -> tuple[int, int]:
     try:
         with Image.open(content) as image:
             width, height = image.size

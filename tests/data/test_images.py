@@ -63,14 +63,3 @@ def test_a_clip_is_sampled_evenly(tmp_path, length, expected):
     path.write_bytes(path.read_bytes()[:200])
     with pytest.raises(VqlaError, match="truncated"):
         list(load_clip(path, 4))
-
-
-def test_jpegs_that_start_alike_keep_their_own_sizes(tmp_path):
-    """The note holds a start-of-scan marker, as an EXIF thumbnail does, before the header gives the size."""
-    for size in ((40, 30), (41, 30), (40, 30)):
-        for note in (b"", b"\xff\xda" + bytes(40), bytes(5000)):
-            Image.new("RGB", size).save(path := tmp_path / "frame.jpg", comment=note)
-            assert image_size(path) == size
-    path.write_bytes(path.read_bytes()[:100])
-    with pytest.raises(VqlaError, match=r"frame\.jpg cannot be read"):
-        image_size(path)

@@ -220,7 +220,7 @@ class Source:
 
     def _measure(self, path: str, crops: Crops | None) -> tuple[Size, Box | None]:
         try:
-            size = image_size(f"{self.image_root}/{path}")
+            size = image_size(self.image_root / path)
         except VqlaError as error:
             raise BadRecord(IMAGE_CORRUPT, str(error)) from error
         crop = crops.get(size) if crops else None
