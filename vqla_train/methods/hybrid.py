@@ -5,7 +5,6 @@ brings back a tool that they do not show. So classes come from the ridge regress
 come from the grounder's trunk, of which a copy is kept as each stage left it.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from copy import deepcopy
 from functools import cached_property
@@ -43,8 +42,13 @@ LEAST_SCORE = 1e-3
 SPREAD_SHARE = 0.25
 """A trunk predicts a box's sides better than a regression does, so the extent of its patches counts for less."""
 
+OTHER_DOMAIN = 2.0
+"""A trunk is not used on a frame whose mean feature is so many times as far from its stage's as from another stage's,
+in squared distance. Other videos of one procedure stay under 1.7; robotic and laparoscopic frames are at about 2.6."""
+
 TrunkMaps = dict[tuple[str, str], list[tuple[Tensor, Tensor]]]
-"""By detector and folded name, what each network that learned the class sees: a heatmap (P) and corners (P × 4)."""
+"""By detector and folded name, what each network that learned the class sees: a heatmap (P) and corners (P × 4).
+The list is empty if the class was learned only in other domains."""
 
 
 class HybridSettings(AnalyticSettings):
@@ -70,6 +74,8 @@ class HybridView(FrameView):
                 scores, corners = map(torch.stack, zip(*seen, strict=True))
                 heatmaps[:, at].lerp_(scores.mean(0), self.share)
                 boxes[at] = (F.normalize(scores + LEAST_SCORE, p=1, dim=0)[..., None] * corners).sum(0)
+            elif seen is not None:
+                heatmaps[:, at] *= 1 - self.share
         return detector.vote(heatmaps, boxes, SPREAD_SHARE)
 
 
@@ -86,7 +92,7 @@ class _Answerer(Analytic):
 
 class Hybrid(Method):
     summary = "A trained detector's boxes with analytic's classes: our best learner that keeps no samples."
-    stores = "P1: sums of products of features, and the trunk's weights after each stage"
+    stores = "P1: sums of products of features, and each stage's mean feature and trunk"
     capturable = True
     unused_settings = ("train.mu", "train.box_scale", "model.object_weight")
     default_preset = "grounder"
@@ -120,6 +126,8 @@ class Hybrid(Method):
             trunk.resize(len(self.model.objects))
         taught = table.columns["object_labels"][table.columns["object_mask"]]
         self.notes.setdefault("taught", []).append(taught.unique().tolist())
+        means = self.collect(table, lambda batch: {"mean": batch["visual"].float().mean((0, 1))[None]})
+        self.state[f"mean{len(self.stages)}"] = means["mean"].mean(0)
 
     def schedule(self, stage: Stage) -> tuple[int, float]:
         """A stage without boxes has nothing to teach the trunk."""
@@ -131,17 +139,22 @@ class Hybrid(Method):
 
     @torch.no_grad()
     def _look(self, features: Tensor | np.ndarray) -> TrunkMaps:
-        """Each stage's trunk on one frame."""
-        visual = torch.as_tensor(features, device=self.device)[None]
-        found: TrunkMaps = defaultdict(list)
-        for trunk, taught in zip(self.trunks, self.notes["taught"], strict=True):
-            patches = trunk.eval()(visual)
-            heatmaps = trunk.by_member(patches.logits[0].T.sigmoid(), 1).cpu()
-            corners = trunk.by_member(to_corners(trunk.class_boxes(patches)[0]).clamp(0, 1), 1).cpu()
-            for at in taught:
-                kind, name = self.model.objects[at]
-                detector = "organ" if kind == "organ" else "tool"
-                found[detector, fold(name)] += zip(heatmaps[at], corners[at], strict=True)
+        """One frame, through each trunk whose stage is of the frame's domain."""
+        visual = torch.as_tensor(features, device=self.device).float()
+        classes = [("organ" if kind == "organ" else "tool", fold(name)) for kind, name in self.model.objects]
+        taught, mean = self.notes["taught"], visual.mean(0)
+        distances = [(self.state[f"mean{stage}"] - mean).square().sum().item() for stage in range(len(taught))]
+        nearest: dict[str, float] = {}  # by detector: a stage of anatomy alone must not silence those of tools
+        for distance, own in sorted(zip(distances, taught, strict=True), reverse=True):
+            nearest |= {classes[at][0]: distance for at in own}
+        found: TrunkMaps = {classes[at]: [] for own in taught for at in own}
+        for trunk, distance, own in zip(self.trunks, distances, taught, strict=True):
+            if used := [at for at in own if distance <= OTHER_DOMAIN * nearest[classes[at][0]]]:
+                patches = trunk.eval()(visual[None])
+                heatmaps = trunk.by_member(patches.logits[0].T.sigmoid(), 1).cpu()
+                corners = trunk.by_member(to_corners(trunk.class_boxes(patches)[0]).clamp(0, 1), 1).cpu()
+                for at in used:
+                    found[classes[at]] += zip(heatmaps[at], corners[at], strict=True)
         return found
 
     def question_parser(self) -> QuestionParser | None:
