@@ -7,6 +7,7 @@ from vqla_data import UsageError
 from vqla_data.schema import Box
 from vqla_train import load_model, run_sequence
 from vqla_train.core.results import load_predictions
+from vqla_train.engine.learner import StageContext
 from vqla_train.runs.settings import gather, make_config
 
 SETTINGS = {"model": "grounder", "epochs": 12, "later_epochs": 12, "later_learning_rate": 1e-2, "batch_size": 20}
@@ -50,6 +51,36 @@ def test_an_old_object_s_box_comes_from_the_trunk_that_learned_it(trained, monke
         return sum(Box.iou(a.box, b.box) for a, b in zip(before, after, strict=True)) / len(before)
 
     assert overlap_after_spoiling(1) > 0.9 > 0.7 > overlap_after_spoiling(0)
+
+
+def test_a_trunk_of_another_domain_has_no_say_in_a_shared_class(trained, monkeypatch):
+    hybrid, plan = trained
+    test = plan[0].tests[0]
+    graspers = test.select("graspers", [pair for pair in test.pairs if pair.subject == "grasper"])
+
+    def spoiling_the_second_trunk_shows():
+        before, bias = predictions(hybrid, graspers), hybrid.trunks[1].box_codes.bias
+        with monkeypatch.context() as patch:
+            patch.setattr(bias, "data", bias.data + 3)
+            return predictions(hybrid, graspers) != before
+
+    assert spoiling_the_second_trunk_shows()
+    monkeypatch.setitem(hybrid.state, "mean1", hybrid.state["mean1"] + 100)
+    assert not spoiling_the_second_trunk_shows()
+
+
+def test_a_stage_without_boxes_trains_no_trunk(stages, monkeypatch):
+    hybrid, plan = learner_after(stages, "hybrid", 0, **RIDGE)
+    dataset, test, contexts = plan[0].stage.train.dataset, plan[1].tests[1], [StageContext(), StageContext()]
+    scenes = [scene.model_copy(deep=True) for scene in dataset.scenes("train")]
+    for item in (item for scene in scenes for item in scene.objects):
+        item.box = None
+    monkeypatch.setattr(dataset, "scenes", lambda *splits: scenes)
+    for step, context in zip(plan, contexts, strict=False):
+        hybrid.learn(step.stage, context)
+        assert len(predictions(hybrid, test)) == len(test.pairs)
+    assert [len(context.losses) for context in contexts] == [0, 2]
+    assert all(prediction.box for prediction in predictions(hybrid, test) if prediction.answer == "clipper")
 
 
 def test_a_second_hospital_goes_on_from_the_model_folder(stages, no_report, tmp_path):

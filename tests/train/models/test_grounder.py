@@ -11,6 +11,7 @@ from vqla_train.core.batch import Batch
 from vqla_train.models.base import FeatureGrid
 from vqla_train.models.boxes import box_loss, from_corners, paired_iou, to_corners
 from vqla_train.models.grounder import Grounder
+from vqla_train.models.trunk import Trunk, TrunkConfig
 from vqla_train.models.words import Words
 
 ANSWERS = [*LOOKS, "left", "right", "none"]
@@ -82,6 +83,23 @@ def test_of_two_like_objects_it_boxes_one_and_lists_both(model):
     for found, true in zip(model.detect(batch["visual"], 0.5), to_corners(batch["object_boxes"]), strict=True):
         assert [one.name for one in found] == ["hook", "hook"]
         assert box_iou(true, torch.tensor([one.box for one in found])).amax(1).min() > 0.5
+
+
+def test_a_patch_has_a_box_for_each_object_that_it_lies_in():
+    """A duct in the middle of a gallbladder: the same patches are nearest to both centres."""
+    torch.manual_seed(0)
+    trunk = Trunk(FeatureGrid(5, 5, 8), TrunkConfig(hidden=8, layers=0, dropout=0))
+    trunk.resize(2)
+    visual, boxes = torch.randn(1, 25, 8), torch.tensor([[[0.5, 0.5, 0.2, 0.2], [0.5, 0.5, 0.7, 0.6]]])
+    both = torch.ones(1, 2, dtype=torch.bool)
+    batch = Batch(object_boxes=boxes, object_labels=torch.tensor([[0, 1]]), object_mask=both, object_absent=~both)
+    optimiser = torch.optim.Adam(trunk.parameters(), 2e-2)
+    for _ in range(80):
+        optimiser.zero_grad()
+        trunk.object_loss(trunk(visual), batch).backward()
+        optimiser.step()
+    at_centre = trunk.by_member(trunk.class_boxes(trunk(visual)), 2)[:, :, :, 12]
+    assert paired_iou(at_centre, boxes[:, :, None]).min() > 0.7
 
 
 def test_box_overlaps_and_losses_equal_torchvision_s():
