@@ -35,6 +35,7 @@ STRENGTHS = {
     "ewc": {"lambda": 1e6, "samples": 8}, "mas": {"lambda": 100, "samples": 8},
     "pass": GENTLE, "il2a": GENTLE | {"eta": 0.01}, "ssre": {"tau": 1},
     ("ewc", "vl-t5"): {"lambda": 1e5}, ("cs-vqla", "grounder"): {"beta": 1e4},
+    ("pass", "grounder"): {"feature_weight": 1},
 }  # fmt: skip
 MODELS = [name for name in model_names() if name != "tuned-grounder"]  # which needs pictures, and has its own tests
 # hybrid needs pictures too.
