@@ -44,7 +44,7 @@ SPREAD_SHARE = 0.25
 
 OTHER_DOMAIN = 2.0
 """A trunk is not used on a frame whose mean feature is so many times as far from its stage's as from another stage's,
-in squared distance. Other videos of one procedure stay under 1.7; robotic and laparoscopic frames are at about 2.6."""
+in squared distance. Within one procedure that ratio is seldom over 1.7; from robotic to laparoscopic, about 2.6."""
 
 TrunkMaps = dict[tuple[str, str], list[tuple[Tensor, Tensor]]]
 """By detector and folded name, what each network that learned the class sees: a heatmap (P) and corners (P × 4).
