@@ -13,8 +13,8 @@ from vqla_train.report.terminal import print_comparison
 from vqla_train.workflows.compare import compare
 
 FRAMES_PER_VIDEO = 8
-# The grounder on a GPU too: the paper's model needs far more frames.
-METHODS: dict[str, dict[str, Any]] = {"cs-vqla": {"preset": "grounder"}, "analytic": {}}
+# The grounder on a GPU too: the paper's model needs far more frames. So few need small batches to give enough steps.
+METHODS: dict[str, dict[str, Any]] = {"cs-vqla": {"preset": "grounder", "batch_size": 4}, "analytic": {}}
 
 
 def run_demo(workspace: WorkspaceLike = None) -> dict[str, Path]:
