@@ -36,13 +36,11 @@ def hardware(request, monkeypatch):
     return request.param.split()[0]
 
 
-def test_resnet18_on_real_frames_matches_plain_float32(real_data, hardware, request):
+def test_resnet18_on_real_frames_matches_plain_float32(real_data, hardware):
     model = transformers.ResNetModel.from_pretrained(RESNET18.files()[0].parent).eval()
     paths = (
         sorted(real_data.glob("m2cai*/JPEGImages/*0.jpg"))[::300] + sorted(real_data.glob("endovis18-v*/**/*.png"))[:2]
     )
-    if "bf16" in request.node.name:  # seconds a frame on most CPUs, so one frame of each dataset
-        paths = [paths[0], paths[-1]]
     found = Backbone(RESNET18, hardware).embed([load_image(path) for path in paths]).cpu()
     assert found.shape == (len(paths), 25, 512)
     assert lowest_cosine(found, [baseline_features(model, path) for path in paths]) >= 0.999
