@@ -7,7 +7,6 @@ come from the grounder's trunk, of which a copy is kept as each stage left it.
 
 from collections.abc import Callable, Sequence
 from copy import deepcopy
-from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -28,7 +27,6 @@ from vqla_train.engine.learner import StageContext
 from vqla_train.engine.table import SampleTable
 from vqla_train.guard.parsing import QuestionParser
 from vqla_train.methods.analytic.config import AnalyticSettings
-from vqla_train.methods.analytic.detector import Detector
 from vqla_train.methods.analytic.learner import Analytic
 from vqla_train.methods.analytic.model import AnalyticModel, DetectorKind
 from vqla_train.methods.analytic.view import FrameView
@@ -62,12 +60,8 @@ class HybridView(FrameView):
         super().__init__(model, features)
         self.trunks, self.share = trunks, share
 
-    @cached_property
-    def candidates(self) -> dict[DetectorKind, Candidates]:
-        expanded = self.model.expansion(self.patches)
-        return {kind: self._vote(kind, one, expanded) for kind, one in self.model.detectors.items() if one.names}
-
-    def _vote(self, kind: DetectorKind, detector: Detector, expanded: Tensor) -> Candidates:
+    def find(self, kind: DetectorKind, expanded: Tensor) -> Candidates:
+        detector = self.model.detectors[kind]
         heatmaps, boxes = (maps.clone() for maps in detector.maps(expanded))
         for at, name in enumerate(detector.names):
             if seen := self.trunks.get((kind, fold(name))):

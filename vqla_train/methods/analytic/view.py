@@ -37,7 +37,7 @@ class Answer(NamedTuple):
 class FrameView:
     """One frame. Its objects are looked for once, however many questions there are.
 
-    A subclass that overrides `candidates` answers the same questions with another detector.
+    A subclass that overrides `find` answers the same questions with another detector.
     """
 
     def __init__(self, model: AnalyticModel, features: Tensor | np.ndarray) -> None:
@@ -48,7 +48,11 @@ class FrameView:
     def candidates(self) -> dict[DetectorKind, Candidates]:
         """The guesses of each detector that has learned a name."""
         expanded = self.model.expansion(self.patches)
-        return {kind: detector.find(expanded) for kind, detector in self.model.detectors.items() if detector.names}
+        return {kind: self.find(kind, expanded) for kind, detector in self.model.detectors.items() if detector.names}
+
+    def find(self, kind: DetectorKind, expanded: Tensor) -> Candidates:
+        """One detector's guesses, from the frame's expanded patches."""
+        return self.model.detectors[kind].find(expanded)
 
     def detections(self, width: int, height: int, least_confidence: float) -> list[Detection]:
         """The frame's objects, best first, with boxes in the pixels of a frame of this size."""

@@ -22,9 +22,10 @@ SIDE_TRUST = 4.0
 """How fast a patch's say about a side falls with its distance from that side."""
 SPREAD_TO_SIDE = 2.35
 """From the standard deviation of an object's patches to half its side."""
-SPREAD_SHARE = 0.5
 BLUR = 0.25
 """The variance, in patches squared, that the backbone adds to that spread."""
+SPREAD_SHARE = 0.5
+"""How much of a box comes from that spread, against the sides that the patches predict."""
 SUPPORT_POWER = 0.1
 """A slight preference for objects that many patches agree on."""
 MIDLINE_SLACK = 0.03
